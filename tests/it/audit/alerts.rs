@@ -1,5 +1,6 @@
 //! Rate rules, alerts and `guardsh clear`.
 
+use std::io::Read;
 use std::net::TcpListener;
 
 use serde_json::Value;
@@ -144,6 +145,18 @@ fn an_alert_reaches_a_webhook_after_the_agent_has_moved_on() {
     http_reply(stream, "503 Busy", "");
     let failure = eventually(|| "a note of the failure".into(), || messages(&fixture).pop());
     assert!(failure.contains("503"), "{failure}");
+}
+
+#[test]
+fn a_webhook_with_https_speaks_tls() {
+    let (fixture, server) = (project(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("https://{}/", server.local_addr().unwrap());
+    fixture.rules(&format!("[audit]\nalert = {{ webhook = '{url}' }}\n"));
+    fixture.guardsh(&["-c", DENIED]);
+    let mut opening = [0; 2];
+    accept(&server).read_exact(&mut opening).unwrap();
+    assert_eq!(opening, [22, 3], "a handshake record");
+    eventually(|| "a note of the failure".into(), || messages(&fixture).pop());
 }
 
 #[test]
