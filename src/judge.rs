@@ -12,6 +12,7 @@ mod overlay;
 mod program;
 mod report;
 mod step;
+mod tree;
 mod unseen;
 
 use std::borrow::Cow;
@@ -19,6 +20,7 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use loss::Certainties;
 use overlay::Overlay;
 use step::Step;
 
@@ -183,6 +185,7 @@ impl Runner for Judge<'_> {
         let id = self.verdict.segments.len();
         self.verdict.segments.push(Segment::default());
         let outcome = self.segment(id, &segment);
+        self.budget.spend(self.overlay.unpaid.take());
         if let Some(slot) = self.verdict.segments.get_mut(id) {
             *slot = segment;
         }
@@ -229,10 +232,9 @@ impl Scene for Judge<'_> {
     }
 
     fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)> {
-        self.git_events
-            .iter()
-            .map(|(id, event)| (event.clone(), process.past.succeeded.contains(id)))
-            .collect()
+        let past = Certainties::of(&process.past);
+        let events = self.git_events.iter();
+        events.map(|(id, event)| (event.clone(), past.get(*id) == Some(true))).collect()
     }
 
     fn fresh(&self) -> u32 {

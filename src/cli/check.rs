@@ -1,8 +1,7 @@
 //! `guardsh check`.
 
 use std::ffi::OsString;
-use std::fmt::Write as _;
-use std::io::{IsTerminal, Read, Write};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -15,7 +14,7 @@ use serde::Serialize;
 use crate::host::{self, Session};
 use crate::in_force::InForce;
 use crate::model::{
-    Decision, Effect, Finding, Keep, MAX_TEXT, Request, Script, Verdict, paths, secret, text,
+    Decision, Effect, Finding, Keep, MAX_TEXT, Request, Script, Segment, Verdict, secret, text,
 };
 
 #[derive(clap::Args, Default)]
@@ -36,9 +35,18 @@ pub struct Args {
     /// The command, as one argument, or - to read it from standard input
     #[arg(value_name = "CMD")]
     command: OsString,
+    /// The rest of a command that was not quoted, which is an error that says how to quote it.
+    #[arg(hide = true, allow_hyphen_values = true)]
+    unquoted: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if !args.unquoted.is_empty() {
+        let words = [&args.command].into_iter().chain(&args.unquoted);
+        let line = Vec::from_iter(words.map(|word| text::visible(word.as_encoded_bytes())));
+        let line = secret::redact_lossy(line.join(" ").as_bytes()).replace('\'', r"'\''");
+        anyhow::bail!("put the whole command in quotes: guardsh check '{line}'");
+    }
     let cwd = match &args.cwd {
         Some(folder) => (folder.join(".").canonicalize())
             .with_context(|| format!("cannot use --cwd {}", host::shown(folder)))?,
@@ -64,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if text == b"-" {
         text.clear();
         // One byte past the limit is enough to be refused for it.
-        std::io::stdin()
+        io::stdin()
             .take(MAX_TEXT as u64 + 1)
             .read_to_end(&mut text)
             .context("cannot read standard input")?;
@@ -74,18 +82,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (verdict, _) = policy.judge(&request, &session.situation(&world, &cwd), &world);
     let verdict = ManuallyDrop::new(verdict);
 
-    let mut report = if args.json {
-        serde_json::to_string(&Report::of(&verdict))?
-    } else {
-        for_people(&verdict)
-    };
-    report.push('\n');
-    std::io::stdout().write_all(report.as_bytes()).context("cannot write the report")?;
+    report(&verdict, args.json).context("cannot write the report")?;
     Ok(ExitCode::from(match verdict.decision() {
         Decision::Allow => 0,
         Decision::Deny => 1,
         Decision::Ask => 3,
     }))
+}
+
+fn report(verdict: &Verdict, as_json: bool) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    if as_json {
+        serde_json::to_writer(&mut out, &Report::of(verdict))?;
+        writeln!(out)?;
+    } else {
+        ForPeople { out: &mut out, is_coloured: wants_colour() }.verdict(verdict)?;
+    }
+    out.flush()
 }
 
 #[derive(Serialize)]
@@ -108,7 +121,7 @@ struct FindingReport<'a> {
     verdict: Decision,
     reason: String,
     segment: Option<usize>,
-    effect: &'a Effect,
+    effect: Effect,
     #[serde(skip_serializing_if = "Option::is_none")]
     safer: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,10 +140,10 @@ impl<'a> Report<'a> {
             reason: if finding.source.is_none() && finding.reason.is_empty() {
                 NO_RULE.into()
             } else {
-                reason(finding)
+                secret::redact_lossy(finding.reason.as_bytes())
             },
             segment: finding.segment,
-            effect: &finding.effect,
+            effect: finding.effect.map_text(secret::redact_lossy),
             safer: finding.safer.as_deref(),
             source: finding.source.as_ref().map(ToString::to_string),
         });
@@ -146,10 +159,6 @@ impl<'a> Report<'a> {
 
 const NO_RULE: &str = "No rule objects.";
 
-fn reason(finding: &Finding) -> String {
-    String::from_utf8_lossy(&secret::redact(finding.reason.as_bytes())).into_owned()
-}
-
 fn kept(keep: &Keep) -> String {
     let path = match keep {
         Keep::Path(path) => path.clone(),
@@ -157,67 +166,100 @@ fn kept(keep: &Keep) -> String {
         Keep::Stashes { repository } => repository.join(".git/refs/stash"),
         Keep::Head { repository } => repository.join(".git/HEAD"),
     };
-    String::from_utf8_lossy(paths::as_bytes(&path)).into_owned()
+    path.to_string_lossy().into_owned()
 }
 
-fn for_people(verdict: &Verdict) -> String {
-    let is_coloured = std::io::stdout().is_terminal()
+fn wants_colour() -> bool {
+    io::stdout().is_terminal()
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-    let paint = |text: &str, style: Style| {
-        if is_coloured { text.style(style).to_string() } else { text.to_owned() }
-    };
-    let decision = |decision: Decision, width: usize| {
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+struct ForPeople<W> {
+    out: W,
+    is_coloured: bool,
+}
+
+impl<W: Write> ForPeople<W> {
+    fn verdict(&mut self, verdict: &Verdict) -> io::Result<()> {
+        self.decision(verdict.decision(), 0)?;
+        let mut findings: Vec<&Finding> = verdict.findings.iter().collect();
+        findings.sort_by_key(|finding| finding.segment);
+        let mut findings = findings.into_iter().peekable();
+        if findings.peek().is_some_and(|finding| finding.segment.is_none()) {
+            self.plain("\n  (the command as a whole)")?;
+        }
+        while let Some(finding) = findings.next_if(|finding| finding.segment.is_none()) {
+            self.finding(finding)?;
+        }
+        let mut cwd = verdict.segments.first().map(|segment| &segment.cwd);
+        for (id, segment) in verdict.segments.iter().enumerate() {
+            if !segment.argv.is_empty() || !segment.redirections.is_empty() {
+                self.segment(segment, cwd.replace(&segment.cwd) != Some(&segment.cwd))?;
+            }
+            while let Some(finding) = findings.next_if(|finding| finding.segment == Some(id)) {
+                self.finding(finding)?;
+            }
+        }
+        for keep in &verdict.keeps {
+            self.plain("\n  keeps a copy of ")?;
+            self.untrusted(&kept(keep))?;
+        }
+        self.plain("\n")
+    }
+
+    fn segment(&mut self, segment: &Segment, has_moved: bool) -> io::Result<()> {
+        self.plain("\n  ")?;
+        self.painted(&text::command_line(segment), Style::new().bold())?;
+        if has_moved {
+            let folder = text::visible(text::redacted(&segment.cwd).as_bytes());
+            self.painted(&format!("  (in {folder})"), Style::new().dimmed())?;
+        }
+        Ok(())
+    }
+
+    fn finding(&mut self, finding: &Finding) -> io::Result<()> {
+        const NEXT_LINE: &str = "\n           ";
+        self.plain("\n    ")?;
+        self.decision(finding.decision, "allow".len())?;
+        self.plain("  ")?;
+        self.untrusted(&finding.effect.to_string())?;
+        self.plain("  ")?;
+        let rule = match &finding.source {
+            Some(source) => format!("[{}, {source}]", finding.rule),
+            None => ["[", &finding.rule, "]"].concat(),
+        };
+        self.painted(&text::visible(rule.as_bytes()), Style::new().dimmed())?;
+        if !finding.reason.is_empty() {
+            self.plain(NEXT_LINE)?;
+            self.untrusted(&finding.reason)?;
+        }
+        if let Some(safer) = &finding.safer {
+            self.plain(NEXT_LINE)?;
+            self.untrusted(&format!("Safer: {safer}"))?;
+        }
+        Ok(())
+    }
+
+    fn decision(&mut self, decision: Decision, width: usize) -> io::Result<()> {
         let style = match decision {
             Decision::Allow => Style::new().green(),
             Decision::Ask => Style::new().yellow().bold(),
             Decision::Deny => Style::new().red().bold(),
         };
-        paint(&format!("{decision:width$}"), style)
-    };
-    let plain = |text: &str| text::visible(text.as_bytes());
+        self.painted(&format!("{decision:width$}"), style)
+    }
 
-    let mut out = decision(verdict.decision(), 0);
-    let mut findings: Vec<&Finding> = verdict.findings.iter().collect();
-    findings.sort_by_key(|finding| finding.segment);
-    let mut findings = findings.into_iter().peekable();
-    let mut cwd = verdict.segments.first().map(|segment| &segment.cwd);
-    let whole = findings.peek().is_some_and(|finding| finding.segment.is_none()).then_some(None);
-    for id in whole.into_iter().chain((0..verdict.segments.len()).map(Some)) {
-        match id.and_then(|id| verdict.segments.get(id)) {
-            Some(segment) if segment.argv.is_empty() && segment.redirections.is_empty() => {}
-            Some(segment) => {
-                let _ =
-                    write!(out, "\n  {}", paint(&text::command_line(segment), Style::new().bold()));
-                if cwd.replace(&segment.cwd) != Some(&segment.cwd) {
-                    out += &paint(
-                        &format!("  (in {})", plain(&text::redacted(&segment.cwd))),
-                        Style::new().dimmed(),
-                    );
-                }
-            }
-            None => out += "\n  (the command as a whole)",
-        }
-        while let Some(finding) = findings.next_if(|finding| finding.segment == id) {
-            let source =
-                finding.source.as_ref().map(|source| format!(", {source}")).unwrap_or_default();
-            let rule = paint(&plain(&format!("[{}{source}]", finding.rule)), Style::new().dimmed());
-            let _ = write!(
-                out,
-                "\n    {}  {}  {rule}",
-                decision(finding.decision, 5),
-                plain(&finding.effect.to_string())
-            );
-            let safer = finding.safer.as_ref().map(|safer| format!("Safer: {safer}"));
-            for line in
-                Some(reason(finding)).filter(|reason| !reason.is_empty()).into_iter().chain(safer)
-            {
-                let _ = write!(out, "\n           {}", plain(&line));
-            }
-        }
+    /// Text that may hold a secret, or bytes that a terminal would act on.
+    fn untrusted(&mut self, text: &str) -> io::Result<()> {
+        self.plain(&text::visible(&secret::redact(text.as_bytes())))
     }
-    for keep in &verdict.keeps {
-        let _ = write!(out, "\n  keeps a copy of {}", plain(&kept(keep)));
+
+    fn painted(&mut self, text: &str, style: Style) -> io::Result<()> {
+        if self.is_coloured { write!(self.out, "{}", text.style(style)) } else { self.plain(text) }
     }
-    out
+
+    fn plain(&mut self, text: &str) -> io::Result<()> {
+        self.out.write_all(text.as_bytes())
+    }
 }

@@ -71,7 +71,8 @@ impl Calculation<'_, '_> {
         if let Some(number) = expression.known().map(<[u8]>::trim_ascii).and_then(constant) {
             return Some(number);
         }
-        if expression.taint.downloaded && expression.is_loose() {
+        // Such text could hold `a[$(command)]`. A server on this machine is like any local tool.
+        if expression.taint.remote && expression.is_loose() {
             self.evaluator.unknown_code(self.state, expression);
         }
         let text = self.evaluator.holes.encode(expression);

@@ -18,8 +18,6 @@ pub trait WordExt {
     fn emptiness(&self) -> Option<bool>;
     /// Whether it can stand for any number of words.
     fn is_loose(&self) -> bool;
-    /// The same taint and provenance, without the text.
-    fn blank(&self) -> Word;
     /// The word with `change` applied to each run of known bytes.
     fn map_bytes(&self, change: impl FnMut(&[u8]) -> Vec<u8>) -> Word;
     /// The word without the known bytes at its end that `trims` accepts.
@@ -54,12 +52,6 @@ impl WordExt for Word {
 
     fn is_loose(&self) -> bool {
         self.parts().iter().any(is_loose)
-    }
-
-    fn blank(&self) -> Word {
-        let mut blank = Word::default().tainted(&self.taint);
-        blank.matched.clone_from(&self.matched);
-        blank
     }
 
     fn map_bytes(&self, mut change: impl FnMut(&[u8]) -> Vec<u8>) -> Word {

@@ -110,7 +110,7 @@ impl Judge<'_> {
                     Extra::default(),
                 );
             }
-            Location::Socket(host) => self.reach_out(step, &host, Some(&Word::default())),
+            Location::Socket(host) => drop(self.reach_out(step, &host, Some(&Word::default()))),
             Location::Stream => {}
         }
         None
@@ -336,7 +336,7 @@ impl Judge<'_> {
         };
         let Some(site) = self.overlay.site.clone() else { return };
         for path in paths.iter().map(|path| paths::normalize(path)) {
-            let mounted = self.overlay.local(&path).map(|local| Word::from(local.as_path()));
+            let mounted = self.overlay.local(&path).map(|local| Word::from(&*local));
             let beneath = site
                 .mounts
                 .iter()

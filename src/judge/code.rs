@@ -53,7 +53,7 @@ impl Judge<'_> {
             .iter()
             .any(|part| matches!(part, Part::Bytes(text) if !text.trim_ascii().is_empty()));
         let is_filter = matches!(language, Language::Sed | Language::Awk | Language::Jq);
-        let is_foreign = code.taint.downloaded || code.taint.decoded;
+        let is_foreign = code.taint.is_unread();
         if code.known().is_none() && (is_opaque && !is_filter || is_foreign && is_general(language))
         {
             self.unknown_code(Some(step), &code, process.on_disk);
@@ -93,10 +93,7 @@ impl Judge<'_> {
             return None;
         }
         let (code, on_disk) = self.script_contents(&path)?;
-        let is_built = is_general(language)
-            && code.known().is_none()
-            && !code.taint.downloaded
-            && !code.taint.decoded;
+        let is_built = is_general(language) && code.known().is_none() && !code.taint.is_unread();
         Some((code, on_disk || is_built || step.process.on_disk))
     }
 
@@ -122,7 +119,7 @@ impl Judge<'_> {
             FileKind::Folder => return None,
             _ => return Some((Word::any(), false)),
         };
-        let original = self.overlay.origin(&path);
+        let original = self.overlay.origin(&path).into_owned();
         if !self.verdict.scripts.contains(&original) {
             self.verdict.scripts.push(original);
         }

@@ -9,11 +9,11 @@ use super::location::{Location, descriptor_number, input_of};
 use super::overlay::Node;
 use super::report::Extra;
 use super::step::Step;
-use crate::effects::lines::LineSearch;
+use crate::effects::lines::{LineSearch, Pattern};
 use crate::effects::{Truth, address};
 use crate::model::{
-    Effect, FileKind, Filter, Input, Origin, Output, Place, Search, Segment, Taint, Target, Word,
-    World, paths, secret,
+    Effect, FileKind, Filter, Input, Origin, Output, Place, Processes, Search, Segment, Taint,
+    Target, Word, World, paths, secret,
 };
 use crate::policy::{Candidate, selects};
 use crate::rules::schema::Network;
@@ -97,7 +97,7 @@ impl Judge<'_> {
             }
         };
         let resolved = paths::resolve(&self.overlay, &spelled);
-        let path = self.overlay.origin(&self.overlay.local(&resolved)?);
+        let path = self.overlay.origin(&self.overlay.local(&resolved)?).into_owned();
         let place = match self.policy.place_to_read(&path) {
             Place::Credentials | Place::Guard if !contents => Place::Outside,
             _ if contents
@@ -209,6 +209,9 @@ impl Judge<'_> {
                 if text.taint.secret.is_some() && !search.pattern.reveals(text) {
                     text.taint.secret = None;
                 }
+                if text.taint.processes == Processes::Listed && picks_guard(&search.pattern) {
+                    text.taint.processes = Processes::Guard;
+                }
                 step.flow.absorb(&text.taint);
             }
             step.read
@@ -236,12 +239,11 @@ impl Judge<'_> {
     /// Adds text to a file whose opening has been judged already.
     pub(super) fn store(&mut self, step: &Step, word: &Word, text: &Word) {
         match self.locate(word, &step.process) {
-            Location::Socket(host) => self.reach_out(step, &host, Some(text)),
+            Location::Socket(host) => drop(self.reach_out(step, &host, Some(text))),
             Location::Exact(path) if path == Path::new("/dev/null") => {}
             Location::Exact(path) if path != Path::new("/dev/tty") => {
-                let Some(path) = self.overlay.local(&paths::resolve(&self.overlay, &path)) else {
-                    return;
-                };
+                let path = paths::resolve(&self.overlay, &path);
+                let Some(path) = self.overlay.local(&path) else { return };
                 self.copies_secret(step, &text.taint, &path);
                 if self.overlay.site.is_none() {
                     self.overlay.append(&path, text);
@@ -273,15 +275,21 @@ impl Judge<'_> {
 
     pub(super) fn connect(&mut self, step: &mut Step, address: &Word, sends: Option<&Word>) {
         let sends = sends.map(|data| data.clone().tainted(&step.flow));
-        self.reach_out(step, address, sends.as_ref());
+        let network = self.reach_out(step, address, sends.as_ref());
         // The reply does not hold what was sent.
         step.flow = Taint {
             secret: step.flow.secret.take().filter(|_| sends.is_none()),
+            remote: step.flow.remote || network != Network::Loopback,
             ..Taint::downloaded()
         };
     }
 
-    pub(super) fn reach_out(&mut self, step: &Step, address: &Word, sends: Option<&Word>) {
+    pub(super) fn reach_out(
+        &mut self,
+        step: &Step,
+        address: &Word,
+        sends: Option<&Word>,
+    ) -> Network {
         let host = address::host(address);
         let network = self.policy.network_of(host.as_deref());
         if network != Network::Loopback {
@@ -309,6 +317,7 @@ impl Judge<'_> {
         if taints {
             self.taint(step, Origin::Web, || name.unwrap_or("an unknown host".into()));
         }
+        network
     }
 
     pub(super) fn upload(&mut self, step: &mut Step, data: &Word) {
@@ -338,9 +347,14 @@ impl Judge<'_> {
             Node::Alias { of, .. } => self.policy.is_secret_file(of),
             _ => false,
         };
-        self.overlay
-            .beneath(root)
-            .filter(move |(_, node)| is_secret(node))
-            .map(|(path, _)| path.to_owned())
+        self.overlay.beneath(root).filter(move |(_, node)| is_secret(node)).map(|(path, _)| path)
     }
+}
+
+/// Whether a search through a list of processes looks for guardsh's own.
+fn picks_guard(pattern: &Pattern) -> bool {
+    pattern.source.is_some()
+        && !pattern.inverted
+        && pattern.reveals(&"guardsh".into())
+        && !pattern.reveals(&"bash".into())
 }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::Judge;
-use super::loss::{Threat, Threatened, certainty};
+use super::loss::{Certainties, Threat, Threatened};
 use super::report::Extra;
 use super::step::Step;
 use crate::effects::git::{GitAction, GitEvent, Scope, Selection};
-use crate::model::{ChangeKind, Effect, Keep, Loss, Past, Place, Target, Word, World, paths};
+use crate::model::{ChangeKind, Effect, Keep, Loss, Place, Target, Word, World, paths};
 use crate::policy::State;
 
 impl Judge<'_> {
@@ -131,11 +131,11 @@ impl Judge<'_> {
     }
 
     /// Applies what earlier git commands did to a file. False if it is surely safe by now.
-    pub(super) fn is_unsaved(&self, file: &mut Threatened, past: &Past) -> bool {
+    pub(super) fn is_unsaved(&self, file: &mut Threatened, past: &Certainties) -> bool {
         let State::Changed(original) = file.item.state else { return true };
         let (mut kind, mut is_surely_staged, mut saved) = (original, true, None);
         for (id, event) in &self.git_events {
-            let sure = certainty(past, *id);
+            let sure = past.get(*id);
             let takes = |selection: &Selection, untracked: bool, ignored: bool| {
                 selection.contains(&file.now)
                     && match kind {

@@ -1,11 +1,12 @@
 //! What a change to files would take away, given what earlier segments have done.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use super::Judge;
 use super::overlay::rebase;
 use super::step::Step;
-use crate::model::{ChangeKind, Keep, Loss, Past, SegmentId};
+use crate::model::{ChangeKind, Fate, Keep, Loss, Past, SegmentId};
 use crate::policy::{Item, State};
 
 /// More named files than this in one command are a sweep.
@@ -29,31 +30,46 @@ pub(super) struct Threat {
     pub is_partial: bool,
 }
 
-/// `None` if the segment may not have run at all; otherwise whether it surely succeeded.
-pub(super) fn certainty(past: &Past, id: SegmentId) -> Option<bool> {
-    let succeeded = past.succeeded.contains(&id);
-    (succeeded || past.ran.contains(&id)).then_some(succeeded)
+/// A [`Past`], for looking segments up.
+pub(super) struct Certainties(Vec<(SegmentId, Fate)>);
+
+impl Certainties {
+    pub fn of(past: &Past) -> Self {
+        Self(past.iter().filter(|(_, fate)| *fate != Fate::Failed).collect())
+    }
+
+    /// `None` if the segment failed or may not have run; otherwise whether it surely succeeded.
+    pub fn get(&self, id: SegmentId) -> Option<bool> {
+        let at = self.0.binary_search_by(|(other, _)| id.cmp(other)).ok()?;
+        self.0.get(at).map(|(_, fate)| *fate == Fate::Succeeded)
+    }
 }
 
 impl Judge<'_> {
     /// The unique work that will be at and beneath a resolved path.
     pub(super) fn threat_at(&mut self, step: &Step, path: &Path) -> Threat {
         let mut threat = Threat::default();
+        let past = LazyCell::new(|| Certainties::of(&step.process.past));
+        // Each file is compared with all that has been moved or done in git.
+        let cost = 1 + (self.overlay.removals.len() + self.git_events.len()) / 4;
         for region in self.overlay.regions(path) {
             let work = self.policy.unique_work(&region.real);
-            threat.is_partial |= work.is_partial || !self.budget.spend(work.items.len());
+            threat.is_partial |= work.is_partial;
             for item in work.items {
+                if !self.budget.spend(cost) {
+                    threat.is_partial = true;
+                    break;
+                }
                 let now = rebase(&item.path, &region.real, &region.now);
                 let removals = self
                     .overlay
                     .removals
                     .iter()
                     .filter(|(gone, id)| now.starts_with(gone) && Some(*id) > region.since);
-                let removed =
-                    removals.filter_map(|(_, id)| certainty(&step.process.past, *id)).max();
+                let removed = removals.filter_map(|(_, id)| past.get(*id)).max();
                 if removed != Some(true) {
                     let mut file = Threatened { item, now, is_probably_safe: removed.is_some() };
-                    if self.is_unsaved(&mut file, &step.process.past) {
+                    if self.is_unsaved(&mut file, &past) {
                         threat.files.push(file);
                     }
                 }

@@ -4,17 +4,35 @@
 //! what they take away. Only [`Overlay::removals`] knows the latter, for those who can tell.
 
 use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bstr::ByteSlice;
+
+use super::tree::Tree;
 use crate::effects::Site;
 use crate::model::{Entry, FileKind, MAX_TEXT, Repository, SegmentId, Taint, Word, World, paths};
 
+/// Links are not looked for in a path with more names or bytes than these.
+pub(super) const MAX_NAMES: usize = 256;
+pub(super) const MAX_PATH: usize = 16 << 10;
+/// The cost of looking at, or copying, one file that a segment made.
+const STEPS_PER_NODE: usize = 8;
+/// Each folder above a path is looked up, and remembered, by its whole path.
+const BYTES_PER_STEP: usize = 16;
+
 pub(super) struct Overlay<'a> {
     real: &'a dyn World,
-    nodes: Nodes,
+    nodes: Tree<Node>,
+    /// What folders resolve to, for as long as no link comes or goes.
+    resolved: RefCell<BTreeMap<Vec<u8>, Rc<Path>>>,
+    /// The steps of work that the judge has yet to pay for.
+    pub unpaid: Cell<usize>,
+    /// A path was too long to resolve, so where it leads is not known.
+    pub met_long_path: Cell<bool>,
     /// Paths that were moved away or deleted, and by which segment.
     pub removals: Vec<(PathBuf, SegmentId)>,
     /// Set while a command runs elsewhere: then only its mounts exist.
@@ -35,47 +53,6 @@ pub(super) enum Node {
     },
 }
 
-/// By the bytes of their paths, which compare many times faster than components do.
-#[derive(Default)]
-struct Nodes(BTreeMap<Vec<u8>, Node>);
-
-impl Nodes {
-    fn key(path: &Path) -> Cow<'_, [u8]> {
-        let bytes = paths::as_bytes(path);
-        if bytes.ends_with(b"/") || bytes.windows(2).any(|pair| pair == b"//" || pair == b"/.") {
-            paths::as_bytes(&path.components().collect::<PathBuf>()).to_vec().into()
-        } else {
-            bytes.into()
-        }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn get(&self, path: &Path) -> Option<&Node> {
-        self.0.get(&*Self::key(path))
-    }
-
-    fn get_mut(&mut self, path: &Path) -> Option<&mut Node> {
-        self.0.get_mut(&*Self::key(path))
-    }
-
-    fn insert(&mut self, path: &Path, node: Node) {
-        self.0.insert(Self::key(path).into_owned(), node);
-    }
-
-    /// The node at `folder`, and those beneath it.
-    fn beneath(&self, folder: &Path) -> impl Iterator<Item = (&Path, &Node)> + use<'_> {
-        let key = Self::key(folder);
-        let stem = key.strip_suffix(b"/").unwrap_or(&key);
-        // `0` is the byte after `/`.
-        let inside = self.0.range([stem, b"/"].concat()..[stem, b"0"].concat());
-        let all = self.0.get_key_value(stem).into_iter().chain(inside);
-        all.map(|(path, node)| (paths::from_bytes(path), node))
-    }
-}
-
 /// Real files at `real` that are now at `now`, since the segment `since` if they were moved.
 pub(super) struct Region {
     pub real: PathBuf,
@@ -90,19 +67,34 @@ pub(super) fn rebase(path: &Path, old_base: &Path, base: &Path) -> PathBuf {
 
 impl<'a> Overlay<'a> {
     pub fn new(real: &'a dyn World) -> Self {
-        Self { real, nodes: Nodes::default(), removals: Vec::new(), site: None }
+        Self {
+            real,
+            nodes: Tree::new(),
+            resolved: RefCell::default(),
+            unpaid: Cell::new(0),
+            met_long_path: Cell::new(false),
+            removals: Vec::new(),
+            site: None,
+        }
     }
 
     /// The path on this machine, unless `path` is one that only the other site has.
-    pub fn local(&self, path: &Path) -> Option<PathBuf> {
-        let Some(site) = &self.site else { return Some(path.to_owned()) };
+    pub fn local<'p>(&self, path: &'p Path) -> Option<Cow<'p, Path>> {
+        let Some(site) = &self.site else { return Some(path.into()) };
         let path = paths::normalize(path);
         let mounts = site.mounts.iter().filter(|(target, _)| path.starts_with(target));
         let (target, source) = mounts.max_by_key(|(target, _)| target.as_os_str().len())?;
-        Some(rebase(&path, target, &paths::resolve(self.real, &source.to_path()?)))
+        Some(rebase(&path, target, &paths::resolve(self.real, &source.to_path()?)).into())
     }
 
     pub fn put(&mut self, path: &Path, node: Node) {
+        if self.met_long_path.get() {
+            return;
+        }
+        let was_covered = self.nodes.get(path).is_some_and(|old| self.may_hold_links(old));
+        if was_covered || self.may_hold_links(&node) || self.link_target(path).is_some() {
+            self.resolved.get_mut().clear();
+        }
         for folder in path.ancestors().skip(1) {
             if self.entry(folder).is_some() {
                 break;
@@ -110,6 +102,31 @@ impl<'a> Overlay<'a> {
             self.nodes.insert(folder, Node::Folder);
         }
         self.nodes.insert(path, node);
+    }
+
+    fn charge(&self, steps: usize) {
+        self.unpaid.update(|unpaid| unpaid + steps);
+    }
+
+    fn resolve_anew(&self, path: &Path) -> PathBuf {
+        let bytes = paths::as_bytes(path);
+        let names = memchr::memchr_iter(b'/', bytes).count();
+        if names > MAX_NAMES || bytes.len() > MAX_PATH {
+            self.met_long_path.set(true);
+            return paths::normalize(path);
+        }
+        self.charge(names * bytes.len() / BYTES_PER_STEP);
+        paths::resolve_from(self, Path::new("/"), path)
+    }
+
+    fn may_hold_links(&self, node: &Node) -> bool {
+        match node {
+            Node::Link(_) => true,
+            Node::Alias { of, .. } => {
+                self.real.entry(of).is_some_and(|entry| entry.kind != FileKind::File)
+            }
+            Node::File(_) | Node::Folder | Node::Filled(_) => false,
+        }
     }
 
     pub fn append(&mut self, path: &Path, text: &Word) {
@@ -139,9 +156,9 @@ impl<'a> Overlay<'a> {
             other => other.clone(),
         };
         let carried: Vec<_> =
-            self.beneath(from).map(|(path, node)| (rebase(path, from, to), carry(node))).collect();
+            self.beneath(from).map(|(path, node)| (rebase(&path, from, to), carry(node))).collect();
         let is_copy = matches!(self.alias_over(from), Some((_, _, None)));
-        let of = self.origin(from);
+        let of = self.origin(from).into_owned();
         if self.real.entry(&of).is_some() {
             self.put(to, Node::Alias { of, moved_by: moved_by.filter(|_| !is_copy) });
         } else if carried.is_empty() {
@@ -163,19 +180,21 @@ impl<'a> Overlay<'a> {
             return None;
         }
         let path = self.local(path)?;
-        path.ancestors().find_map(|above| match self.nodes.get(above)? {
-            Node::File(contents) if above == path => Some(contents.clone()),
-            Node::Filled(taint) if taint.downloaded && self.real.entry(&path).is_none() => {
-                Some(Word::any().tainted(taint))
-            }
+        if let Some(Node::File(contents)) = self.nodes.get(&path) {
+            return Some(contents.clone());
+        }
+        let downloads = self.nodes.along(&path).filter_map(|(_, node)| match node {
+            Node::Filled(taint) if taint.downloaded => Some(taint),
             _ => None,
-        })
+        });
+        let taint = downloads.last().filter(|_| self.real.entry(&path).is_none())?;
+        Some(Word::any().tainted(taint))
     }
 
     /// The real file whose contents are now at `path`.
-    pub fn origin(&self, path: &Path) -> PathBuf {
+    pub fn origin<'p>(&self, path: &'p Path) -> Cow<'p, Path> {
         let aliased = self.alias_over(path).map(|(above, of, _)| rebase(path, above, of));
-        aliased.filter(|real| self.real.entry(real).is_some()).unwrap_or(path.to_owned())
+        aliased.filter(|real| self.real.entry(real).is_some()).map_or(path.into(), Cow::Owned)
     }
 
     /// The real files that may be at or beneath `path` by now, copies aside.
@@ -191,7 +210,7 @@ impl<'a> Overlay<'a> {
         });
         let inside = self.beneath(path).filter_map(|(now, node)| match node {
             Node::Alias { of, moved_by: since @ Some(_) } => {
-                Some(Region { real: of.clone(), now: now.to_owned(), since: *since })
+                Some(Region { real: of.clone(), now, since: *since })
             }
             _ => None,
         });
@@ -199,20 +218,21 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn has_touched(&self, folder: &Path) -> bool {
-        !self.nodes.is_empty() && self.beneath(folder).next().is_some()
+        self.nodes.reaches(folder)
     }
 
-    pub fn beneath(&self, folder: &Path) -> impl Iterator<Item = (&Path, &Node)> + use<'_> {
-        self.nodes.beneath(folder)
+    pub fn beneath(&self, folder: &Path) -> impl Iterator<Item = (PathBuf, &Node)> + use<'_> {
+        let all = self.nodes.beneath(folder);
+        self.charge(STEPS_PER_NODE * all.len());
+        all.into_iter()
     }
 
     fn alias_over<'s>(&'s self, path: &'s Path) -> Option<(&'s Path, &'s Path, Option<SegmentId>)> {
-        path.ancestors().take_while(|_| !self.nodes.is_empty()).find_map(|above| {
-            match self.nodes.get(above)? {
-                Node::Alias { of, moved_by } => Some((above, of.as_path(), *moved_by)),
-                _ => None,
-            }
-        })
+        let aliases = self.nodes.along(path).filter_map(|(above, node)| match node {
+            Node::Alias { of, moved_by } => Some((above, of.as_path(), *moved_by)),
+            _ => None,
+        });
+        aliases.last()
     }
 
     /// Asks the real machine about the file that is now at `path`, or `made` if a segment made it.
@@ -284,6 +304,18 @@ impl World for Overlay<'_> {
         self.ask(path, made, |path| self.real.link_target(path))
     }
 
+    fn resolve(&self, path: &Path) -> PathBuf {
+        let split = paths::as_bytes(path).rsplit_once_str("/").filter(|_| self.site.is_none());
+        let Some((folder, name)) = split else { return self.resolve_anew(path) };
+        let known = self.resolved.borrow().get(folder).cloned();
+        let resolved = known.unwrap_or_else(|| {
+            let resolved: Rc<Path> = self.resolve_anew(paths::from_bytes(folder)).into();
+            self.resolved.borrow_mut().insert(folder.to_vec(), Rc::clone(&resolved));
+            resolved
+        });
+        paths::resolve_from(self, &resolved, paths::from_bytes(name))
+    }
+
     fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>> {
         if self.site.is_none() && self.nodes.is_empty() {
             return self.real.list(folder, limit);
@@ -293,10 +325,9 @@ impl World for Overlay<'_> {
         let origin = Some(self.origin(&folder)).filter(|origin| *origin != folder);
         let real = [&folder].into_iter().chain(&origin).filter_map(|it| self.real.list(it, limit));
         let mut entries: BTreeMap<OsString, FileKind> = real.flatten().collect();
-        let made = self.beneath(&folder).filter(|(path, _)| path.parent() == Some(&folder));
-        for name in made.filter_map(|(path, _)| path.file_name()) {
-            entries
-                .extend(self.entry(&spelled.join(name)).map(|entry| (name.to_owned(), entry.kind)));
+        for name in self.nodes.children(&folder).take(limit.saturating_add(1)) {
+            self.charge(STEPS_PER_NODE);
+            entries.extend(self.entry(&spelled.join(name)).map(|entry| (name.into(), entry.kind)));
         }
         self.entry(&spelled).map(|_| entries.into_iter().collect())
     }

@@ -31,12 +31,7 @@ impl Judge<'_> {
     pub(super) fn program(&mut self, step: Step) -> Outcome {
         let Some((name, file)) = self.identify(&step) else {
             self.files_may_have_appeared = true;
-            match step
-                .process
-                .argv
-                .first()
-                .filter(|word| word.taint.downloaded || word.taint.decoded)
-            {
+            match step.process.argv.first().filter(|word| word.taint.is_unread()) {
                 Some(code) => self.unknown_code(Some(&step), code, false),
                 None => {
                     let args = Args::default();
@@ -116,7 +111,8 @@ impl Judge<'_> {
         if self.policy.rules.tool(&name).is_some() {
             return name;
         }
-        let original = self.overlay.origin(&paths::resolve(&self.overlay, file));
+        let file = paths::resolve(&self.overlay, file);
+        let original = self.overlay.origin(&file);
         let other = original.file_name().unwrap_or_default().to_string_lossy();
         if self.policy.rules.tool(&other).is_some() { other.into_owned() } else { name }
     }
@@ -147,9 +143,7 @@ impl Judge<'_> {
     fn run_file(&mut self, step: &mut Step, spelled: &Path) -> bool {
         let file = paths::resolve(&self.overlay, spelled);
         let written = self.overlay.written(&file);
-        if let Some(code) =
-            written.as_ref().filter(|code| code.taint.downloaded || code.taint.decoded)
-        {
+        if let Some(code) = written.as_ref().filter(|code| code.taint.is_unread()) {
             self.unknown_code(Some(step), code, false);
             return false;
         }
@@ -219,8 +213,8 @@ impl Judge<'_> {
             plan.prints = Printed::Kind(Prints::Setup);
         }
         // Whatever it makes of downloaded text is no more trustworthy.
-        let Taint { downloaded, decoded, .. } = self.data(&"-".into(), &step.process, false).taint;
-        step.flow.absorb(&Taint { downloaded, decoded, ..Taint::default() });
+        let input = self.data(&"-".into(), &step.process, false).taint;
+        step.flow.absorb(&Taint { secret: None, encloses: None, ..input });
     }
 
     /// Works out what the program printed, and sends that where its output goes.
@@ -243,7 +237,9 @@ impl Judge<'_> {
         };
         match prints {
             Printed::Kind(Prints::Decoded) => flow.decoded = true,
-            Printed::Kind(Prints::Downloaded | Prints::Untrusted) => flow.downloaded = true,
+            Printed::Kind(Prints::Downloaded | Prints::Untrusted) if !flow.downloaded => {
+                flow.absorb(&Taint::downloaded())
+            }
             Printed::Kind(Prints::Secret) => {
                 flow.absorb(&Taint::secret(&format!("a secret that {name} holds")))
             }

@@ -1,8 +1,10 @@
 //! Turning effects into findings.
 
 use super::Judge;
+use super::overlay::{MAX_NAMES, MAX_PATH};
 use super::step::Step;
 use crate::eval::Problem;
+use crate::model::secret::MARKER;
 use crate::model::{
     Decision, Effect, Finding, Part, Place, Segment, Unknown, Verdict, Word, paths,
 };
@@ -19,8 +21,6 @@ const CONTAINED: [&str; 7] = [
     "access-change",
     "guard-control",
 ];
-
-const MASK: &str = "[redacted]";
 
 /// What a finding needs besides its effect.
 #[derive(Default)]
@@ -155,6 +155,11 @@ impl Judge<'_> {
 
     /// Leaves to the gate what it can decide, if that spares the operator a question.
     pub(super) fn finish(mut self) -> Verdict {
+        if self.overlay.met_long_path.get() {
+            let detail =
+                format!("A path has more than {MAX_NAMES} names or {} KiB.", MAX_PATH >> 10);
+            self.opaque(None, "limit", Some(detail));
+        }
         let gate_suffices = !self.verdict.needs.privileges;
         for finding in self.verdict.findings.iter_mut().filter(|finding| finding.deferred) {
             finding.deferred = gate_suffices;
@@ -187,21 +192,11 @@ fn mask_secrets(finding: &mut Finding, process: &Segment) {
         let text = word.to_string();
         let pieces = text.split(|c: char| "/.:@= ".contains(c)).filter(|it| it.len() >= SHORTEST);
         for piece in pieces.filter(|piece| piece.contains(|c: char| c.is_ascii_digit())) {
-            let mask = |text: &str| text.replace(piece, MASK).replace(&piece.to_lowercase(), MASK);
+            let mask =
+                |text: &str| text.replace(piece, MARKER).replace(&piece.to_lowercase(), MARKER);
             finding.reason = mask(&finding.reason);
             finding.tool = finding.tool.as_deref().map(mask);
-            match &mut finding.effect {
-                Effect::Read { target }
-                | Effect::Write { target, .. }
-                | Effect::Delete { target, .. } => {
-                    target.path =
-                        target.path.take().map(|path| mask(&path.to_string_lossy()).into());
-                }
-                Effect::Run { program: text } | Effect::Connect { host: Some(text), .. } => {
-                    *text = mask(text)
-                }
-                _ => {}
-            }
+            finding.effect = finding.effect.map_text(|text| mask(&String::from_utf8_lossy(text)));
         }
     }
 }

@@ -96,7 +96,7 @@ impl Judge<'_> {
     }
 
     pub(super) fn perform(&mut self, step: &mut Step, action: Action) {
-        if !self.budget.spend(1) {
+        if !self.budget.spend(1 + self.overlay.unpaid.take()) {
             return self.opaque(Some(step), "too-complex", None);
         }
         self.track_removals(step, &action);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Loss, Place};
+use super::{Loss, Place, paths};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -56,6 +56,21 @@ impl Effect {
             }
             _ => None,
         }
+    }
+
+    /// The effect with `change` applied to the text in it that came from the command.
+    pub fn map_text(&self, change: impl Fn(&[u8]) -> String) -> Self {
+        let mut changed = self.clone();
+        match &mut changed {
+            Self::Read { target } | Self::Write { target, .. } | Self::Delete { target, .. } => {
+                target.path = target.path.take().map(|path| change(paths::as_bytes(&path)).into());
+            }
+            Self::Run { program: text } | Self::Connect { host: Some(text), .. } => {
+                *text = change(text.as_bytes());
+            }
+            Self::Connect { .. } | Self::Hazard { .. } | Self::Opaque { .. } => {}
+        }
+        changed
     }
 }
 

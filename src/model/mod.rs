@@ -2,7 +2,9 @@
 
 mod class;
 mod effect;
+mod env;
 mod origin;
+mod past;
 pub mod paths;
 pub mod pattern;
 mod repository;
@@ -11,6 +13,8 @@ mod search;
 pub mod secret;
 mod segment;
 pub mod settings;
+pub mod table;
+mod taint;
 pub mod text;
 mod verdict;
 mod word;
@@ -18,13 +22,16 @@ mod world;
 
 pub use class::{Decision, Loss, Place};
 pub use effect::{Effect, Target};
+pub use env::Env;
 pub use origin::Origin;
+pub use past::{Fate, Past};
 pub use repository::{Change, ChangeKind, Repository};
 pub use request::{Request, Script, Situation};
 pub use search::{Filter, Search};
-pub use segment::{Access, Env, Input, Output, Past, Redirection, Segment, SegmentId, SegmentKind};
+pub use segment::{Access, Input, Output, Redirection, Segment, SegmentId, SegmentKind};
+pub use taint::{Processes, Taint};
 pub use verdict::{Finding, Keep, Needs, Source, Verdict};
-pub use word::{Part, Taint, Unknown, Word};
+pub use word::{Part, Unknown, Word};
 pub use world::{Entry, FileKind, World};
 
 /// The most shell text that is judged; more is denied under the rule `limit`.

@@ -1,6 +1,6 @@
 //! Resolving paths as the kernel does, through a [`World`].
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -17,9 +17,16 @@ pub fn as_bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
+/// [`Path::join`], in one allocation.
+pub fn join(folder: &Path, name: &Path) -> PathBuf {
+    let mut path = PathBuf::with_capacity(as_bytes(folder).len() + 1 + as_bytes(name).len());
+    path.extend([folder, name]);
+    path
+}
+
 /// Removes `.` and `..` by spelling alone, as `cd` does.
 pub fn normalize(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
+    let mut clean = PathBuf::with_capacity(as_bytes(path).len());
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -32,27 +39,37 @@ pub fn normalize(path: &Path) -> PathBuf {
 
 /// Resolves `..` and every link in an absolute path. What does not exist is kept as spelled.
 pub fn resolve(world: &dyn World, path: &Path) -> PathBuf {
-    let names = |path: &Path| -> Vec<OsString> { path.iter().rev().map(OsStr::to_owned).collect() };
-    let mut pending = names(path);
-    let mut resolved = PathBuf::from("/");
-    let mut links = 0;
-    while let Some(name) = pending.pop() {
-        match name.as_bytes() {
-            b"." => {}
-            b".." => drop(resolved.pop()),
+    world.resolve(path)
+}
+
+/// Resolves `path` name by name, from a folder that is resolved already.
+pub fn resolve_from(world: &(impl World + ?Sized), folder: &Path, path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::with_capacity(as_bytes(folder).len() + 1 + as_bytes(path).len());
+    resolved.push(folder);
+    descend(world, &mut resolved, path, &mut { MAX_LINKS });
+    resolved
+}
+
+fn descend(world: &(impl World + ?Sized), at: &mut PathBuf, path: &Path, links_left: &mut usize) {
+    if path.has_root() {
+        at.push("/");
+    }
+    for name in as_bytes(path).split(|&byte| byte == b'/') {
+        match name {
+            b"" | b"." => {}
+            b".." => drop(at.pop()),
             _ => {
-                resolved.push(name);
-                if links < MAX_LINKS
-                    && let Some(target) = world.link_target(&resolved)
+                at.push(from_bytes(name));
+                if *links_left > 0
+                    && let Some(target) = world.link_target(at)
                 {
-                    links += 1;
-                    resolved.pop();
-                    pending.extend(names(&target));
+                    *links_left -= 1;
+                    at.pop();
+                    descend(world, at, &target, links_left);
                 }
             }
         }
     }
-    resolved
 }
 
 /// Like [`resolve`], but stops at a link in the last component, as `rm` and `mv` do. A trailing
@@ -60,7 +77,7 @@ pub fn resolve(world: &dyn World, path: &Path) -> PathBuf {
 pub fn resolve_parent(world: &dyn World, path: &Path) -> PathBuf {
     let follows = as_bytes(path).ends_with(b"/") || as_bytes(path).ends_with(b"/.");
     match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) if !follows => resolve(world, parent).join(name),
+        (Some(parent), Some(name)) if !follows => join(&resolve(world, parent), name.as_ref()),
         _ => resolve(world, path),
     }
 }

@@ -1,9 +1,6 @@
 //! One simple command, after expansion.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
-
-use super::{Taint, Word, World, secret};
+use super::{Env, Past, Word};
 
 /// A segment's position in [`Verdict::segments`](super::Verdict::segments).
 pub type SegmentId = usize;
@@ -75,68 +72,4 @@ pub enum Output {
     /// Appended to a file that a redirection opened, by its absolute path.
     File(Word),
     Closed,
-}
-
-/// What is certain to have happened when a segment starts. Only segments that asked to be
-/// remembered are listed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Past {
-    pub ran: Rc<Vec<SegmentId>>,
-    pub succeeded: Rc<Vec<SegmentId>>,
-}
-
-/// A process's environment, as changes to the real one. Cheap to clone.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Env {
-    cleared: bool,
-    changes: Rc<BTreeMap<Vec<u8>, Option<Word>>>,
-}
-
-impl Env {
-    pub fn empty() -> Self {
-        Self { cleared: true, changes: Rc::default() }
-    }
-
-    pub fn get(&self, name: &[u8], world: &dyn World) -> Option<Word> {
-        match self.changes.get(name) {
-            Some(change) => change.clone(),
-            None if self.cleared => None,
-            None => Some(inherited(name, world.variable(name)?)),
-        }
-    }
-
-    /// Like [`get`](Self::get), for a value that is never shown, so that its taint is not needed.
-    pub fn plain(&self, name: &[u8], world: &dyn World) -> Option<Word> {
-        match self.changes.get(name) {
-            None if !self.cleared => world.variable(name).map(Word::from),
-            change => change?.clone(),
-        }
-    }
-
-    /// Sets a variable, or removes it with `None`.
-    pub fn set(&mut self, name: &[u8], value: Option<Word>) {
-        Rc::make_mut(&mut self.changes).insert(name.to_vec(), value);
-    }
-
-    /// The variables that the command itself has set.
-    pub fn assigned(&self) -> impl Iterator<Item = (&[u8], &Word)> {
-        self.changes.iter().filter_map(|(name, value)| Some((name.as_slice(), value.as_ref()?)))
-    }
-
-    pub fn all(&self, world: &dyn World) -> Vec<(Vec<u8>, Word)> {
-        let real = if self.cleared { Vec::new() } else { world.variables() };
-        real.into_iter()
-            .filter(|(name, _)| !self.changes.contains_key(name))
-            .map(|(name, value)| (name.clone(), inherited(&name, value)))
-            .chain(self.assigned().map(|(name, value)| (name.to_vec(), value.clone())))
-            .collect()
-    }
-}
-
-fn inherited(name: &[u8], value: Vec<u8>) -> Word {
-    if secret::is_secret_variable(name, &value) {
-        Word::from(value).tainted(&Taint::secret(&format!("${}", String::from_utf8_lossy(name))))
-    } else {
-        value.into()
-    }
 }

@@ -7,6 +7,11 @@ use super::{Segment, Word, secret};
 
 /// Escapes control characters, bidirectional and invisible marks, and bytes that are not UTF-8.
 pub fn visible(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes)
+        && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'))
+    {
+        return text.to_owned();
+    }
     let mut shown = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
@@ -34,7 +39,10 @@ fn is_deceptive(character: char) -> bool {
 pub fn redacted(word: &Word) -> String {
     match &word.taint.secret {
         Some(name) => format!("<secret {name}>"),
-        None => String::from_utf8_lossy(&secret::redact(word.to_string().as_bytes())).into_owned(),
+        None => match word.known() {
+            Some(text) => secret::redact_lossy(text),
+            None => secret::redact_lossy(word.to_string().as_bytes()),
+        },
     }
 }
 

@@ -1,24 +1,52 @@
 //! Text of which only some may be known before the command runs.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
 use std::fmt;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::Search;
+use super::{Search, Taint, paths};
 
 /// An argument, a variable's value or the contents of a stream.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
     /// Holds no empty `Bytes`, and never two `Bytes` in a row.
-    parts: Vec<Part>,
+    parts: Parts,
     pub taint: Taint,
     /// The absolute pattern that this word is one match of, if a glob produced it.
     pub matched: Option<Rc<[u8]>>,
+}
+
+/// Nearly every word has one part, which then takes no allocation of its own.
+#[derive(Clone, Debug, Default, PartialEq)]
+enum Parts {
+    #[default]
+    None,
+    One(Part),
+    Many(Vec<Part>),
+}
+
+impl Parts {
+    fn push(&mut self, part: Part) {
+        *self = match std::mem::take(self) {
+            Self::None => Self::One(part),
+            Self::One(first) => Self::Many(vec![first, part]),
+            Self::Many(mut parts) => {
+                parts.push(part);
+                Self::Many(parts)
+            }
+        }
+    }
+
+    fn last_mut(&mut self) -> Option<&mut Part> {
+        match self {
+            Self::None => None,
+            Self::One(part) => Some(part),
+            Self::Many(parts) => parts.last_mut(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,41 +72,9 @@ pub enum Unknown {
     Setup,
 }
 
-/// Where text came from. It spreads to everything that is computed from that text.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Taint {
-    pub downloaded: bool,
-    pub decoded: bool,
-    /// The name of a secret that the text holds, such as `$API_TOKEN` or `.env`.
-    pub secret: Option<Rc<str>>,
-    /// The name of a secret file in the folder of which the text is an archive.
-    pub encloses: Option<Rc<str>>,
-}
-
-impl Taint {
-    pub fn secret(name: &str) -> Self {
-        Self { secret: Some(name.into()), ..Self::default() }
-    }
-
-    pub fn downloaded() -> Self {
-        Self { downloaded: true, ..Self::default() }
-    }
-
-    pub fn absorb(&mut self, other: &Self) {
-        self.downloaded |= other.downloaded;
-        self.decoded |= other.decoded;
-        if self.secret.is_none() {
-            self.secret.clone_from(&other.secret);
-        }
-        if self.encloses.is_none() {
-            self.encloses.clone_from(&other.encloses);
-        }
-    }
-}
-
 impl Word {
     pub fn unknown(kind: Unknown) -> Self {
-        Self { parts: vec![Part::Unknown(kind)], ..Self::default() }
+        Self { parts: Parts::One(Part::Unknown(kind)), ..Self::default() }
     }
 
     pub fn any() -> Self {
@@ -91,11 +87,20 @@ impl Word {
     }
 
     pub fn parts(&self) -> &[Part] {
-        &self.parts
+        match &self.parts {
+            Parts::None => &[],
+            Parts::One(part) => std::slice::from_ref(part),
+            Parts::Many(parts) => parts,
+        }
+    }
+
+    /// The same taint and provenance, without the text.
+    pub fn blank(&self) -> Self {
+        Self { parts: Parts::None, taint: self.taint.clone(), matched: self.matched.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.parts.is_empty()
+        self.parts().is_empty()
     }
 
     pub fn push_bytes(&mut self, bytes: &[u8]) {
@@ -107,7 +112,7 @@ impl Word {
     }
 
     pub fn push(&mut self, part: Part) {
-        match (&part, self.parts.last()) {
+        match (&part, self.parts().last()) {
             (Part::Bytes(bytes), Some(Part::Bytes(_))) => self.push_bytes(bytes),
             (Part::Bytes(bytes), _) if bytes.is_empty() => {}
             (Part::Unknown(Unknown::Any), Some(Part::Unknown(Unknown::Any))) => {}
@@ -116,7 +121,7 @@ impl Word {
     }
 
     pub fn append(&mut self, other: &Self) {
-        for part in &other.parts {
+        for part in other.parts() {
             match part {
                 Part::Bytes(bytes) => self.push_bytes(bytes),
                 _ => self.push(part.clone()),
@@ -141,7 +146,7 @@ impl Word {
 
     /// The whole text, if all of it is known.
     pub fn known(&self) -> Option<&[u8]> {
-        match self.parts.as_slice() {
+        match self.parts() {
             [] => Some(b""),
             [Part::Bytes(bytes)] => Some(bytes),
             _ => None,
@@ -159,7 +164,7 @@ impl Word {
 
     /// The known bytes that the word starts with.
     pub fn prefix(&self) -> &[u8] {
-        match self.parts.first() {
+        match self.parts().first() {
             Some(Part::Bytes(bytes)) => bytes,
             _ => b"",
         }
@@ -167,10 +172,10 @@ impl Word {
 
     /// The word without the first `count` bytes of its [`prefix`](Self::prefix).
     pub fn skip(&self, count: usize) -> Self {
-        let mut rest = Self { parts: Vec::new(), ..self.clone() };
+        let mut rest = self.blank();
         rest.push_bytes(self.prefix().get(count..).unwrap_or_default());
         let known = usize::from(!self.prefix().is_empty());
-        rest.parts.extend(self.parts.iter().skip(known).cloned());
+        self.parts().iter().skip(known).for_each(|part| rest.parts.push(part.clone()));
         rest
     }
 
@@ -179,7 +184,7 @@ impl Word {
         let blank = Self { taint: self.taint.clone(), ..Self::default() };
         let mut pieces = Vec::new();
         let mut piece = blank.clone();
-        for part in &self.parts {
+        for part in self.parts() {
             let Part::Bytes(bytes) = part else {
                 piece.push(part.clone());
                 continue;
@@ -198,7 +203,7 @@ impl Word {
     /// The word with each known occurrence of `needle` replaced.
     pub fn replace(&self, needle: &[u8], by: &Self) -> Self {
         let mut replaced = Self { taint: self.taint.clone(), ..Self::default() };
-        for part in &self.parts {
+        for part in self.parts() {
             match part {
                 Part::Bytes(bytes) if !needle.is_empty() => {
                     let pieces: Vec<Self> = bytes.split_str(needle).map(Self::from).collect();
@@ -217,7 +222,7 @@ impl Word {
 
     /// Whether some of it could be anything at all.
     pub fn is_open(&self) -> bool {
-        self.parts.contains(&Part::Unknown(Unknown::Any))
+        self.parts().contains(&Part::Unknown(Unknown::Any))
     }
 
     /// The text with a stand-in for each unknown plain name, if nothing else is unknown.
@@ -226,7 +231,7 @@ impl Word {
             return Some(Cow::Borrowed(bytes));
         }
         let mut text = Vec::new();
-        for part in &self.parts {
+        for part in self.parts() {
             match part {
                 Part::Bytes(bytes) => text.extend_from_slice(bytes),
                 Part::Unknown(Unknown::Name) => text.extend_from_slice(b"XXXXXX"),
@@ -239,13 +244,16 @@ impl Word {
 
     /// [`with_stand_ins`](Self::with_stand_ins), as a path.
     pub fn to_path(&self) -> Option<PathBuf> {
-        Some(OsStr::from_bytes(&self.with_stand_ins()?).into())
+        Some(paths::from_bytes(&self.with_stand_ins()?).into())
     }
 
     /// The absolute path that this word names when it is used in the folder `cwd`.
     pub fn to_path_in(&self, cwd: &Self) -> Option<PathBuf> {
-        let path = self.to_path()?;
-        if path.is_absolute() { Some(path) } else { Some(cwd.to_path()?.join(path)) }
+        let path = self.with_stand_ins()?;
+        if path.starts_with(b"/") {
+            return Some(paths::from_bytes(&path).into());
+        }
+        Some(paths::join(paths::from_bytes(&cwd.with_stand_ins()?), paths::from_bytes(&path)))
     }
 }
 
@@ -271,14 +279,14 @@ impl From<&str> for Word {
 
 impl From<&Path> for Word {
     fn from(path: &Path) -> Self {
-        path.as_os_str().as_bytes().into()
+        paths::as_bytes(path).into()
     }
 }
 
 /// For people: lossy, with `<unknown>` for what is not known. Never parse this back.
 impl fmt::Display for Word {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parts.iter().try_for_each(|part| match part {
+        self.parts().iter().try_for_each(|part| match part {
             Part::Bytes(bytes) | Part::Glob(bytes) => out.write_str(&bytes.to_str_lossy()),
             Part::Unknown(_) => out.write_str("<unknown>"),
         })

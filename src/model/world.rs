@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::Repository;
+use super::{Repository, paths};
 
 /// Every path is absolute. No method changes anything or blocks.
 pub trait World {
@@ -15,6 +15,10 @@ pub trait World {
     /// What is at `path`, without following a link in its last component.
     fn entry(&self, path: &Path) -> Option<Entry>;
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
+    /// See [`paths::resolve`]. Only a world that can answer faster has its own.
+    fn resolve(&self, path: &Path) -> PathBuf {
+        paths::resolve_from(self, Path::new("/"), path)
+    }
     /// A folder's entries, in no order. Stops after `limit + 1` of them.
     fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>>;
     /// Up to `limit` bytes of a regular file. Anything else, a FIFO included, gives `None`.

@@ -13,7 +13,9 @@ pub(super) fn is_named(name: &OsStr, rules: &Rules, pick: fn(&Files) -> &List) -
     rules.list(|policy| pick(&policy.files)).map(str::as_bytes).any(|pattern| {
         // A comparison of either end rules out most patterns.
         let differs = |one: Option<&u8>, other| {
-            one.is_some_and(|byte| !b"*?[]{}\\".contains(byte) && one != other)
+            one.is_some_and(|byte| {
+                !matches!(byte, b'*' | b'?' | b'[' | b']' | b'{' | b'}' | b'\\') && one != other
+            })
         };
         !differs(pattern.first(), name.first())
             && !differs(pattern.last(), name.last())

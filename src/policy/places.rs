@@ -49,8 +49,11 @@ pub(super) fn reach(pattern: &str, path: &Path, at: &Situation) -> Option<usize>
     Some(whole.len() - rest.len() + reach_from(pattern, rest)?)
 }
 
+fn is_special(byte: &u8) -> bool {
+    matches!(byte, b'*' | b'?' | b'[' | b'{' | b'\\')
+}
+
 fn reach_from(pattern: &[u8], path: &[u8]) -> Option<usize> {
-    let is_special = |byte: &u8| matches!(byte, b'*' | b'?' | b'[' | b'{' | b'\\');
     let mut ends = (0..=path.len()).filter(|&at| path.get(at).is_none_or(|&byte| byte == b'/'));
     // Most patterns differ from the path within a few bytes, long before any wildcard.
     let same = pattern
@@ -70,13 +73,37 @@ fn reach_from(pattern: &[u8], path: &[u8]) -> Option<usize> {
     }
 }
 
+/// The bytes that a path's names start with. They rule out most patterns at a glance.
+struct Initials([bool; 256]);
+
+#[expect(clippy::indexing_slicing, reason = "there is an entry for each byte")]
+impl Initials {
+    fn of(path: &Path) -> Self {
+        let mut initials = [false; 256];
+        for pair in paths::as_bytes(path).windows(2).filter(|pair| pair[0] == b'/') {
+            initials[usize::from(pair[1])] = true;
+        }
+        Self(initials)
+    }
+
+    fn admit(&self, pattern: &str) -> bool {
+        match pattern.as_bytes() {
+            [b'/', first, ..] | [b'~', b'/', first, ..] | [b'*', b'*', b'/', first, ..] => {
+                self.0[usize::from(*first)] || is_special(first)
+            }
+            _ => true,
+        }
+    }
+}
+
 /// The place by its spelling alone, and how much of the path says so.
 pub(super) fn spelled_place(path: &Path, rules: &Rules, at: &Situation) -> (usize, Place) {
     let is_open = at.workspace.parent().is_none() || Some(&at.workspace) == at.home.as_ref();
     let mut best = (reach("~", path, at).unwrap_or(0), Place::Outside);
     let mut anywhere = None;
+    let initials = Initials::of(path);
     for (place, pick) in PLACES {
-        for pattern in rules.list(|policy| pick(&policy.places)) {
+        for pattern in rules.list(|policy| pick(&policy.places)).filter(|it| initials.admit(it)) {
             match reach(pattern, path, at) {
                 Some(length) if pattern.starts_with("**") => anywhere = Some((length, place)),
                 Some(length) if length >= best.0 => best = (length, place),

@@ -15,7 +15,7 @@ use crate::syntax::{self, Dialect, List, Script};
 impl Evaluator<'_> {
     /// Runs `code` in this shell, as `eval` does.
     pub fn code(&mut self, mut state: State, code: &Word, outermost: bool) -> Flow {
-        let untrusted = code.taint.downloaded || code.taint.decoded;
+        let untrusted = code.taint.is_unread();
         if untrusted && code.is_loose() {
             self.unknown_code(&mut state, code);
         }

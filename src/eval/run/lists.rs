@@ -86,14 +86,15 @@ impl Evaluator<'_> {
             may_fail |= flow.status() != Status::Success;
             state = self.settle(flow);
             inputs = self.drain(&mut state, pipe);
-            ran.extend(mem::replace(&mut state.past, past.clone()).ran.iter().skip(past.ran.len()));
+            if state.past.iter().next() != past.iter().next() {
+                ran.extend(state.past.split_off(&past));
+            }
         }
         let mut flow = self.stage(&state, last, inputs, None);
         if !ran.is_empty() {
             flow.change(|memory| {
-                let all = Rc::make_mut(&mut memory.past.ran);
-                all.extend(&ran);
-                all.sort_unstable();
+                let last = memory.past.split_off(&past);
+                ran.iter().chain(&last).for_each(|&(id, fate)| memory.past.push(id, fate));
             });
         }
         if may_fail && state.options.may(Opt::PipeFail) {

@@ -252,7 +252,7 @@ impl<'r> Evaluator<'r> {
         (self.jumps, self.trail().counts.jumps) = (jumps, counts.jumps);
         flow.rebased(outer, |memory, own| {
             *memory.table_mut(Space::Stream) = own.table(Space::Stream).clone();
-            (memory.past, memory.failed) = (own.past.clone(), Rc::clone(&own.failed));
+            memory.past = own.past.clone();
         })
     }
 

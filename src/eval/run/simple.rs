@@ -10,7 +10,7 @@ use crate::eval::streams::{Opened, Stream};
 use crate::eval::text::{self, WordExt};
 use crate::eval::variables::{Entry, Place};
 use crate::eval::{Evaluator, Outcome, Status};
-use crate::model::{Env, Input, Redirection, Segment, SegmentKind, Word};
+use crate::model::{Env, Fate, Input, Redirection, Segment, SegmentKind, Word};
 use crate::syntax::{self, Assignment, Piece, Quoting, Redirect};
 
 /// A simple command after expansion.
@@ -246,10 +246,8 @@ impl Evaluator<'_> {
         }
         let mut flow = state.end(outcome.status);
         if let Some(id) = outcome.remember {
-            self.spend(flow.success.past.ran.len() / 16);
-            flow.change(|memory| Rc::make_mut(&mut memory.past.ran).push(id));
-            Rc::make_mut(&mut flow.success.past.succeeded).push(id);
-            Rc::make_mut(&mut flow.failure.failed).push(id);
+            flow.success.past.push(id, Fate::Succeeded);
+            flow.failure.past.push(id, Fate::Failed);
         }
         flow
     }
@@ -292,11 +290,6 @@ impl Evaluator<'_> {
             |(number, stream): &(u32, &Stream)| is_program && *number > 2 && stream.id().is_some();
         let others: Vec<u32> =
             state.descriptors.iter().filter(holds_input).map(|(number, _)| number).collect();
-        let mut past = state.past.clone();
-        if !state.failed.is_empty() {
-            self.spend(past.ran.len());
-            Rc::make_mut(&mut past.ran).retain(|id| state.failed.binary_search(id).is_err());
-        }
         let segment = Segment {
             argv: mem::take(&mut call.argv.words),
             cwd: self.folder(state),
@@ -312,7 +305,7 @@ impl Evaluator<'_> {
             stdout: self.output(state),
             traced: traced && *state.descriptors.get(2) == Stream::Caller,
             on_disk: self.scope.origin.on_disk,
-            past,
+            past: state.past.clone(),
             kind,
         };
         self.spend(segment.cwd.weight());

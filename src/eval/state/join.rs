@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Alternative, Fact, Flow, Memory, Slot, Space, State, summarize};
 use crate::eval::Evaluator;
 use crate::eval::text::WordExt;
-use crate::model::{Part, SegmentId, Unknown};
+use crate::model::{Part, Unknown};
 
 /// Past this many alternatives, a name's value is summed up as unknown.
 const MAX_ALTERNATIVES: usize = 8;
@@ -98,9 +98,9 @@ impl Evaluator<'_> {
         }
         met.descriptors.join(&right.descriptors);
         met.facts.retain(|fact| right.facts.contains(fact));
-        intersect(&mut met.past.ran, &right.past.ran);
-        intersect(&mut met.past.succeeded, &right.past.succeeded);
-        intersect(&mut met.failed, &right.failed);
+        let (past, compared) = left.past.meet(&right.past);
+        met.past = past;
+        self.spend(compared);
         left.memory = Rc::new(met);
         (left, changed)
     }
@@ -123,12 +123,5 @@ impl Evaluator<'_> {
             }
         }
         all
-    }
-}
-
-/// Both lists are sorted, since segments are numbered in order.
-fn intersect(ours: &mut Rc<Vec<SegmentId>>, theirs: &Rc<Vec<SegmentId>>) {
-    if !Rc::ptr_eq(ours, theirs) && !ours.is_empty() {
-        Rc::make_mut(ours).retain(|id| theirs.binary_search(id).is_ok());
     }
 }

@@ -3,7 +3,6 @@
 mod choice;
 mod join;
 pub mod options;
-mod table;
 mod value;
 
 use std::ops::{Deref, DerefMut};
@@ -12,12 +11,12 @@ use std::rc::Rc;
 pub use choice::Choices;
 pub use join::Widening;
 pub use options::{Opt, Options};
-pub use table::Name;
 pub use value::{Array, Binding, Fields, Flags, Key, Value, summarize};
 
 use super::Status;
 use super::streams::Descriptors;
-use crate::model::{Past, SegmentId, Word};
+pub use crate::model::table::Name;
+use crate::model::{Past, Word, table};
 
 /// Variables under names that no script can spell.
 pub const ARGUMENTS: &[u8] = b"@";
@@ -26,7 +25,7 @@ pub const FOLDER_STACK: &[u8] = b"..";
 
 /// What a name may stand for: one alternative, or a few after paths have met.
 pub type Slot = Rc<[Alternative]>;
-pub type Table = table::Table<Alternative>;
+pub type Table = table::Table<[Alternative]>;
 
 #[derive(Clone, Debug)]
 pub struct Alternative {
@@ -82,8 +81,6 @@ pub struct Memory {
     pub options: Options,
     pub descriptors: Descriptors,
     pub past: Past,
-    /// The segments in `past` that are known to have failed.
-    pub failed: Rc<Vec<SegmentId>>,
     /// Code that could not be read has run, so a variable that seems unset may not be.
     pub obscured: bool,
     /// What is true of every run that gets here.

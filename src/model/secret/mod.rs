@@ -12,7 +12,8 @@ use std::ops::Range;
 use context::Client;
 use names::Kind;
 
-const MARKER: &[u8] = b"<redacted>";
+/// One plain word to a shell, so that a redacted command can still be judged.
+pub const MARKER: &str = "[redacted]";
 
 /// Whether a variable with this name and value holds a secret.
 pub fn is_secret_variable(name: &[u8], value: &[u8]) -> bool {
@@ -62,11 +63,16 @@ pub fn redact(text: &[u8]) -> Cow<'_, [u8]> {
     let mut at = 0;
     for secret in secrets {
         clean.extend_from_slice(text.get(at..secret.start).unwrap_or_default());
-        clean.extend_from_slice(MARKER);
+        clean.extend_from_slice(MARKER.as_bytes());
         at = secret.end;
     }
     clean.extend_from_slice(from(text, at));
     Cow::Owned(clean)
+}
+
+/// [`redact`], for text that is shown or stored as UTF-8.
+pub fn redact_lossy(text: &[u8]) -> String {
+    String::from_utf8_lossy(&redact(text)).into_owned()
 }
 
 fn is_word_byte(byte: u8) -> bool {

@@ -82,7 +82,7 @@ fn exactly_the_secret_is_redacted() {
         let case = case.replace("RANDOM", RANDOM);
         let pieces = case.split(['«', '»']).enumerate();
         let expected: String =
-            pieces.map(|(i, piece)| if i % 2 == 0 { piece } else { "<redacted>" }).collect();
+            pieces.map(|(i, piece)| if i % 2 == 0 { piece } else { "[redacted]" }).collect();
         assert_eq!(redacted(&case.replace(['«', '»'], "")), expected);
         assert_eq!(redacted(&expected), expected);
     }

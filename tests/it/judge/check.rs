@@ -25,6 +25,15 @@ fn the_exit_status_is_the_verdict() {
 }
 
 #[test]
+fn a_command_without_quotes_is_shown_with_them() {
+    let fixture = Fixture::furnished();
+    let output = fixture.guardsh(&["check", "rm", "-rf", "it's"]);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(text(&output.stderr).contains(r"guardsh check 'rm -rf it'\''s'"), "{output:?}");
+    assert!(fixture.guardsh(&["check", "ls", "--json"]).stdout.starts_with(b"{"));
+}
+
+#[test]
 fn json_has_segments_findings_and_keeps() {
     let fixture = Fixture::furnished();
     let report = fixture.check("rm -rf data");
@@ -66,6 +75,16 @@ fn no_report_shows_a_secret() {
             let shown = text(&fixture.guardsh(&[format, &[command]].concat()).stdout);
             assert!(!shown.to_lowercase().contains(&TOKEN.to_lowercase()), "{shown}");
         }
+    }
+}
+
+#[test]
+fn no_report_shows_a_token_that_is_spelled_out() {
+    let fixture = Fixture::furnished();
+    let token = ["ghp", "9fK2mQx7LwPz4RbT8vNc1YdH6sJe3UaG0b1c"].join("_");
+    for format in [&["check"][..], &["check", "--json"]] {
+        let shown = text(&fixture.guardsh(&[format, &[&format!("touch {token}")]].concat()).stdout);
+        assert!(shown.contains("[redacted]") && !shown.contains(&token), "{shown}");
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use guardsh::eval::Problem;
-use guardsh::model::{Access, Input, Output, Part, SegmentKind, Unknown, Word};
+use guardsh::model::{Access, Fate, Input, Output, Part, SegmentKind, Unknown, Word};
 
 use super::recorder::{Reading, Stage};
 
@@ -328,11 +328,8 @@ fn the_past_holds_only_what_is_certain() {
     ] {
         let reading = stage.read(script, false);
         let past = &reading.calls_of_p().next().unwrap().past;
-        assert_eq!(
-            (!past.ran.is_empty(), !past.succeeded.is_empty()),
-            (ran, succeeded),
-            "{script}"
-        );
+        let fate = past.iter().map(|(_, fate)| fate).find(|fate| *fate != Fate::Failed);
+        assert_eq!((fate.is_some(), fate == Some(Fate::Succeeded)), (ran, succeeded), "{script}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! A map that is cheap to copy and to compare with its copies, as every branch does.
+//! A map that is cheap to copy and to compare with its copies, as every branch and segment does.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::rc::Rc;
@@ -9,27 +9,27 @@ const BITS: u32 = 4;
 const LEAF_SIZE: usize = 8;
 
 #[derive(Debug)]
-pub struct Table<T>(Option<Rc<Node<T>>>);
+pub struct Table<T: ?Sized>(Option<Rc<Node<T>>>);
 
 #[derive(Debug)]
-enum Node<T> {
-    Leaf(Vec<(Name, Rc<[T]>)>),
+enum Node<T: ?Sized> {
+    Leaf(Vec<(Name, Rc<T>)>),
     Branch([Table<T>; 1 << BITS]),
 }
 
-impl<T> Default for Table<T> {
+impl<T: ?Sized> Default for Table<T> {
     fn default() -> Self {
         Self(None)
     }
 }
 
-impl<T> Clone for Table<T> {
+impl<T: ?Sized> Clone for Table<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T> Clone for Node<T> {
+impl<T: ?Sized> Clone for Node<T> {
     fn clone(&self) -> Self {
         match self {
             Self::Leaf(entries) => Self::Leaf(entries.clone()),
@@ -48,13 +48,13 @@ fn child(hash: u64, shift: u32) -> usize {
     (hash >> shift) as usize % (1 << BITS)
 }
 
-impl<T> Table<T> {
+impl<T: ?Sized> Table<T> {
     /// Whether nothing was ever put in.
     pub fn is_unused(&self) -> bool {
         self.0.is_none()
     }
 
-    pub fn get(&self, name: &[u8]) -> Option<&Rc<[T]>> {
+    pub fn get(&self, name: &[u8]) -> Option<&Rc<T>> {
         let (mut table, mut shift, mut hashed) = (self, 0, None);
         loop {
             match &**table.0.as_ref()? {
@@ -71,11 +71,11 @@ impl<T> Table<T> {
     }
 
     /// Sets an entry, or removes it with `None`.
-    pub fn set(&mut self, name: &[u8], value: Option<Rc<[T]>>) {
+    pub fn set(&mut self, name: &[u8], value: Option<Rc<T>>) {
         self.set_below(0, hash(name), name, value);
     }
 
-    fn set_below(&mut self, shift: u32, hashed: u64, name: &[u8], value: Option<Rc<[T]>>) {
+    fn set_below(&mut self, shift: u32, hashed: u64, name: &[u8], value: Option<Rc<T>>) {
         let node = Rc::make_mut(self.0.get_or_insert_with(|| Rc::new(Node::Leaf(Vec::new()))));
         match node {
             Node::Branch(children) => {
@@ -98,8 +98,18 @@ impl<T> Table<T> {
         }
     }
 
+    /// Sorted by name.
+    pub fn entries(&self) -> Vec<(&Name, &T)> {
+        let mut entries = Vec::new();
+        if let Some(node) = &self.0 {
+            node.each(&mut |name, value| entries.push((name, value)));
+        }
+        entries.sort_unstable_by_key(|(name, _)| *name);
+        entries
+    }
+
     pub fn names(&self) -> Vec<Name> {
-        self.differences(&Self::default())
+        self.entries().into_iter().map(|(name, _)| Rc::clone(name)).collect()
     }
 
     /// The names whose entries the two tables do not share, sorted.
@@ -125,21 +135,25 @@ impl<T> Table<T> {
             }
             (Some(Node::Leaf(ours)), Some(Node::Leaf(theirs))) => {
                 for (these, those) in [(ours, theirs), (theirs, ours)] {
-                    let shared = |(key, value): &&(Name, Rc<[T]>)| {
+                    let shared = |(key, value): &&(Name, Rc<T>)| {
                         those.iter().any(|(k, v)| Rc::ptr_eq(v, value) && k == key)
                     };
                     these.iter().filter(|entry| !shared(entry)).for_each(|(key, _)| visit(key));
                 }
             }
-            (ours, theirs) => ours.into_iter().chain(theirs).for_each(|node| node.each(visit)),
+            (ours, theirs) => {
+                ours.into_iter()
+                    .chain(theirs)
+                    .for_each(|node| node.each(&mut |name, _| visit(name)));
+            }
         }
     }
 }
 
-impl<T> Node<T> {
-    fn each(&self, visit: &mut dyn FnMut(&Name)) {
+impl<T: ?Sized> Node<T> {
+    fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a Name, &'a T)) {
         match self {
-            Self::Leaf(entries) => entries.iter().for_each(|(key, _)| visit(key)),
+            Self::Leaf(entries) => entries.iter().for_each(|(key, value)| visit(key, value)),
             Self::Branch(children) => {
                 children.iter().filter_map(|table| table.0.as_ref()).for_each(|n| n.each(visit));
             }

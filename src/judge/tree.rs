@@ -1,0 +1,107 @@
+//! Values at paths, kept so that what lies above or beneath a path is found in one walk.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::model::paths;
+
+/// Branches refer to each other by position, since a path may be deeper than the stack.
+pub(super) struct Tree<T>(Vec<Branch<T>>);
+
+struct Branch<T> {
+    value: Option<T>,
+    children: BTreeMap<Box<[u8]>, usize>,
+}
+
+/// Each name in an absolute path, and where in the path it ends.
+fn names(path: &Path) -> impl Iterator<Item = (&[u8], usize)> {
+    let all = paths::as_bytes(path).split(|&byte| byte == b'/').scan(0, |start, name| {
+        *start += name.len() + 1;
+        Some((name, *start - 1))
+    });
+    all.filter(|(name, _)| !matches!(*name, b"" | b"."))
+}
+
+impl<T> Tree<T> {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&T> {
+        self.0.get(self.position(path)?)?.value.as_ref()
+    }
+
+    pub fn get_mut(&mut self, path: &Path) -> Option<&mut T> {
+        let position = self.position(path)?;
+        self.0.get_mut(position)?.value.as_mut()
+    }
+
+    /// Whether there is a value at or beneath `path`.
+    pub fn reaches(&self, path: &Path) -> bool {
+        self.position(path).is_some()
+    }
+
+    pub fn insert(&mut self, path: &Path, value: T) {
+        let empty = || Branch { value: None, children: BTreeMap::new() };
+        if self.is_empty() {
+            self.0.push(empty());
+        }
+        let mut at = 0;
+        for (name, _) in names(path) {
+            let next = self.0.len();
+            at = self.child(at, name).unwrap_or_else(|| {
+                self.0.get_mut(at).map(|parent| parent.children.insert(name.into(), next));
+                self.0.push(empty());
+                next
+            });
+        }
+        if let Some(branch) = self.0.get_mut(at) {
+            branch.value = Some(value);
+        }
+    }
+
+    /// The values at the folders above `path` and at `path` itself, outermost first.
+    pub fn along<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s Path, &'s T)> {
+        let below_root = names(path).scan(0, |at, (name, end)| {
+            *at = self.child(*at, name)?;
+            Some((*at, end))
+        });
+        [(0, 1)].into_iter().chain(below_root).filter_map(move |(at, end)| {
+            let value = self.0.get(at)?.value.as_ref()?;
+            Some((paths::from_bytes(paths::as_bytes(path).get(..end)?), value))
+        })
+    }
+
+    /// The names in `folder` that have a value at or beneath them.
+    pub fn children(&self, folder: &Path) -> impl Iterator<Item = &Path> + use<'_, T> {
+        let branch = self.position(folder).and_then(|at| self.0.get(at));
+        branch.into_iter().flat_map(|it| it.children.keys()).map(|name| paths::from_bytes(name))
+    }
+
+    /// The values at and beneath `folder`, each before those beneath it.
+    pub fn beneath(&self, folder: &Path) -> Vec<(PathBuf, &T)> {
+        let mut found = Vec::new();
+        let start = self.position(folder).map(|at| (folder.components().collect::<PathBuf>(), at));
+        let mut pending = Vec::from_iter(start);
+        while let Some((path, at)) = pending.pop() {
+            let Some(Branch { value, children }) = self.0.get(at) else { continue };
+            let inside = children.iter().rev();
+            pending.extend(inside.map(|(name, at)| (path.join(paths::from_bytes(name)), *at)));
+            found.extend(value.as_ref().map(|value| (path, value)));
+        }
+        found
+    }
+
+    fn position(&self, path: &Path) -> Option<usize> {
+        self.0.first()?;
+        names(path).try_fold(0, |at, (name, _)| self.child(at, name))
+    }
+
+    fn child(&self, parent: usize, name: &[u8]) -> Option<usize> {
+        self.0.get(parent)?.children.get(name).copied()
+    }
+}
