@@ -9,4 +9,5 @@ mod judge;
 mod project;
 mod reading;
 mod shell;
+mod stored;
 mod team;
