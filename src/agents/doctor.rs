@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::Kind;
-use super::settings::Json;
+use super::json::Json;
 use super::setup::{Goal, Setup, read};
 use crate::audit::{Records, Via};
 use crate::host::{Folders, shown};

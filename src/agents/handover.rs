@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{self, Record};
-use crate::host::{Folders, Session, short_name};
+use crate::host::{Folders, Session, disk, short_name};
 use crate::model::{Decision, Finding, Verdict, paths};
 use crate::sys::files;
 
@@ -150,8 +150,8 @@ fn folder(session: &Session) -> Result<PathBuf> {
 
 fn sweep(runs: &Path) {
     for run in fs::read_dir(runs).into_iter().flatten().flatten() {
-        audit::remove_older(&run.path(), LIFE);
-        if audit::is_older(&run.path(), LIFE) {
+        disk::remove_older(&run.path(), LIFE);
+        if disk::is_older(&run.path(), LIFE) {
             let _ = fs::remove_dir(run.path());
         }
     }

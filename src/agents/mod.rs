@@ -4,6 +4,7 @@ pub mod doctor;
 pub mod handover;
 pub mod hook;
 pub mod housekeeping;
+mod json;
 pub mod launcher;
 pub mod run;
 mod settings;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::Binding;
 use super::{Question, unanswered};
-use crate::audit::{self, Outcome, Record, Redactor, Reply};
-use crate::host::shown;
+use crate::audit::{self, Outcome, Record, Reply};
+use crate::host::{Redactor, shown};
 
 /// The agent reads a note on one line.
 const MAX_NOTE: usize = 2000;

@@ -93,12 +93,13 @@ impl Card<'_> {
             out += &field("after", &format!("untrusted content from {cause}"));
         }
 
+        let is_summary = findings < usize::MAX;
         // Many paths under one rule, as from a glob, are one objection to the operator.
         let objections: Vec<_> = record.objections().collect();
         let is_alike = |a: &&RecordedFinding, b: &&RecordedFinding| {
             (&a.rule, &a.segment) == (&b.rule, &b.segment)
                 && discriminant(&a.effect) == discriminant(&b.effect)
-                && findings < usize::MAX
+                && is_summary
         };
         let mut groups = objections.chunk_by(is_alike);
         for (index, group) in groups.by_ref().take(findings).enumerate() {
@@ -117,7 +118,7 @@ impl Card<'_> {
                 out += &field("effect", &Vec::from_iter(effects.chain(more)).join(", "));
             }
             out += &field("why", &format!("{} [{}]", finding.reason, finding.rule));
-            let is_brief = findings < usize::MAX && objections.len() > group.len();
+            let is_brief = is_summary && objections.len() > group.len();
             out.extend(
                 finding.safer.as_ref().filter(|_| !is_brief).map(|safer| field("safer", safer)),
             );

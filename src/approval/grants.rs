@@ -1,7 +1,6 @@
 //! Answers that outlast their request: late ones, and those for the rest of a run.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::binding::Binding;
 use super::{Answer, Choice};
 use crate::audit::{self, Reference, Reply};
-use crate::host::shown;
+use crate::host::{disk, shown};
 use crate::sys::files;
 
 pub const FOLDER: &str = "approvals";
@@ -65,8 +64,8 @@ impl Grants {
         let folder = state.join(FOLDER);
         files::create_private_folder(&folder).with_context(|| unwritable(&folder))?;
         let swept = folder.join("swept");
-        if !swept.exists() || audit::is_older(&swept, LATE) {
-            audit::remove_older(&folder, LONGEST_RUN);
+        if !swept.exists() || disk::is_older(&swept, LATE) {
+            disk::remove_older(&folder, LONGEST_RUN);
             fs::write(swept, "\n").with_context(|| unwritable(&folder))?;
         }
         Ok(Self(folder))
@@ -117,9 +116,8 @@ impl Grants {
     fn write(&self, name: &str, life: Duration, value: impl Serialize) -> Result<()> {
         let write = || -> Result<()> {
             let stored = Stored { v: VERSION, expires: audit::now().checked_add(life)?, value };
-            let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
-            draft.write_all(&serde_json::to_vec(&stored)?)?;
-            draft.persist(self.0.join(name))?;
+            let path = self.0.join(name);
+            disk::draft(&path, &serde_json::to_vec(&stored)?)?.persist(path)?;
             Ok(())
         };
         write().with_context(|| unwritable(&self.0))

@@ -23,7 +23,7 @@ pub use operator_terminal::is_operators_terminal;
 pub use rules_file::append_rule;
 pub use watcher::{Closing, Pending, Watcher};
 
-use crate::audit::{Outcome, Record, Records, Reply};
+use crate::audit::{self, Outcome, Record, Records, Reply};
 use crate::host::{Folders, shown, taint};
 use crate::model::Verdict;
 use crate::model::settings::ApprovalSettings;
@@ -71,7 +71,7 @@ pub struct NewRule<'a> {
 pub fn ask(question: &Question<'_>) -> Reply {
     let began = Instant::now();
     let reply = question.put(began).unwrap_or_else(|error| failed(format!("{error:#}")));
-    Reply { waited: began.elapsed(), ..reply }
+    Reply { wait_ms: audit::milliseconds(began.elapsed()), ..reply }
 }
 
 impl Question<'_> {
@@ -140,7 +140,7 @@ impl Question<'_> {
 }
 
 fn unanswered(outcome: Outcome) -> Reply {
-    Reply { outcome, approver: None, note: None, detail: None, waited: Duration::ZERO }
+    Reply { outcome, approver: None, note: None, detail: None, wait_ms: 0 }
 }
 
 fn failed(cause: String) -> Reply {

@@ -6,8 +6,8 @@ use std::hash::Hash;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::redact::opening;
-use super::{Context, Form, Outcome, Record, RecordedFinding, Redactor, Reference, Risk};
+use super::{Context, Form, Outcome, Record, RecordedFinding, Reference, Risk};
+use crate::host::redact::{Redactor, opening};
 use crate::model::{
     Decision, Effect, Finding, Loss, MAX_TEXT, Place, Request, Script, Segment, Situation, Verdict,
     Word, text,

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::syslog::Severity;
-use super::{Outcome, Record, Redactor, Reference, Reply, Risk};
+use super::{Record, Reference, Reply, Risk};
+use crate::host::Redactor;
 
 /// Every line starts with this, and goes on with its kind.
 const START: &[u8] = br#"{"v":1,"kind":""#;
@@ -26,13 +27,8 @@ pub struct Answer {
     pub time: Timestamp,
     /// The `seq` of the decision.
     pub of: u64,
-    pub outcome: Outcome,
-    pub approver: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    pub wait_ms: u64,
+    #[serde(flatten)]
+    pub reply: Reply,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -124,25 +120,18 @@ pub fn reference(line: &[u8]) -> Option<&str> {
 
 impl Answer {
     pub fn to(record: &Record, reply: &Reply) -> Self {
-        let redactor = Redactor::from_environment();
-        Self {
-            reference: record.reference.clone(),
-            time: super::now(),
-            of: record.seq,
-            outcome: reply.outcome,
-            approver: reply.approver.as_ref().map(|approver| redactor.text(approver)),
-            note: reply.note.as_ref().map(|note| redactor.text(note)),
-            detail: reply.detail.as_ref().map(|detail| redactor.text(detail)),
-            wait_ms: super::milliseconds(reply.waited),
+        let (redactor, mut reply) = (Redactor::from_environment(), reply.clone());
+        for text in [&mut reply.approver, &mut reply.note, &mut reply.detail].into_iter().flatten()
+        {
+            *text = redactor.text(&*text);
         }
+        Self { reference: record.reference.clone(), time: super::now(), of: record.seq, reply }
     }
 
     pub fn apply(self, record: &mut Record) {
-        record.outcome = self.outcome;
-        record.approver = self.approver;
-        record.note = self.note;
-        record.detail = self.detail;
-        record.wait_ms = Some(self.wait_ms);
+        let Reply { outcome, approver, note, detail, wait_ms } = self.reply;
+        (record.outcome, record.approver, record.wait_ms) = (outcome, approver, Some(wait_ms));
+        (record.note, record.detail) = (note, detail);
     }
 }
 

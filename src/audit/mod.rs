@@ -12,15 +12,14 @@ mod lines;
 mod rate;
 mod read;
 mod record;
-mod redact;
 mod reference;
 mod syslog;
 mod verify;
 mod write;
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
 
 use jiff::Timestamp;
 
@@ -29,11 +28,10 @@ pub use entry::{Event, EventKind};
 pub use follow::{Follower, News};
 pub use read::Records;
 pub use record::*;
-pub use redact::Redactor;
 pub use reference::Reference;
 pub use verify::{Sound, verify};
 
-use crate::host::shown;
+use crate::host::{Redactor, shown};
 use crate::model::settings::{AuditSettings, Reaction};
 use crate::model::text::visible;
 use crate::sys::helper;
@@ -175,26 +173,12 @@ impl<'a> Log<'a> {
     }
 }
 
-/// Removes the files in a folder that have not been written for `age`.
-pub(crate) fn remove_older(folder: &Path, age: Duration) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if is_older(&entry.path(), age) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
-}
-
-pub(crate) fn is_older(path: &Path, age: Duration) -> bool {
-    let written = fs::symlink_metadata(path).and_then(|file| file.modified());
-    written.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
-}
-
 /// The time, to the millisecond.
 pub(crate) fn now() -> Timestamp {
     let now = Timestamp::now();
     Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
 }
 
-fn milliseconds(duration: Duration) -> u64 {
+pub(crate) fn milliseconds(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

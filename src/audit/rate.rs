@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Record, RecordedFinding, Risk, chain};
-use crate::host::short_name;
+use crate::host::{disk, short_name};
 use crate::model::settings::{Counted, RateRule, Reaction};
 use crate::model::{Decision, Effect};
 use crate::sys::files;
@@ -103,10 +103,7 @@ pub fn tripped(state: &Path, trace: &str) -> Option<String> {
 pub fn clear(state: &Path, trace: &str) -> io::Result<Option<String>> {
     let rule = tripped(state, trace);
     for folder in [COUNTS, TRIPPED] {
-        match fs::remove_file(path(state, folder, trace)) {
-            Err(error) if !files::is_absent(&error) => return Err(error),
-            _ => {}
-        }
+        files::remove_if_present(&path(state, folder, trace))?;
     }
     Ok(rule)
 }
@@ -114,7 +111,7 @@ pub fn clear(state: &Path, trace: &str) -> io::Result<Option<String>> {
 /// Removes the counts of runs that have been quiet for longer than any rule looks back.
 pub fn sweep(state: &Path, rules: &[RateRule]) {
     let longest = rules.iter().map(|rule| rule.within).max().unwrap_or_default();
-    super::remove_older(&state.join(COUNTS), longest + Duration::from_hours(1));
+    disk::remove_older(&state.join(COUNTS), longest + Duration::from_hours(1));
 }
 
 fn path(state: &Path, folder: &str, trace: &str) -> PathBuf {

@@ -61,6 +61,8 @@ pub struct Record {
     pub policy: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shadow: Option<Shadow>,
+    /// This and the next four are the [`Reply`], once there is one. Flattening it here would have
+    /// serde buffer every record.
     pub outcome: Outcome,
     pub approver: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -131,15 +133,17 @@ pub enum Outcome {
 }
 
 /// The answer to an ask.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reply {
     pub outcome: Outcome,
     pub approver: Option<String>,
     /// The approver's words to the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// For the operator: how far an approval reaches, or what went wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
-    pub waited: Duration,
+    pub wait_ms: u64,
 }
 
 /// What a candidate policy, which is not enforced, would have decided.

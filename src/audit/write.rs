@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use super::chain::{self, HEAD_FILE, Head, Link, NO_HASH};
 use super::entry::{Entry, Event, EventKind, Prune};
 use super::syslog::Severity;
+use crate::host::disk;
 use crate::model::settings::AuditSettings;
 use crate::sys::files;
 
@@ -150,7 +151,7 @@ impl<'a> Writer<'a> {
         let files = chain::files(self.state)?;
         let is_expired = |first: &&u64| {
             let path = chain::file_path(self.state, **first);
-            **first < self.head.file && super::is_older(&path, DAY * keep_days)
+            **first < self.head.file && disk::is_older(&path, DAY * keep_days)
         };
         let count = files.iter().take_while(is_expired).count();
         let Some(oldest_kept) = files.get(count).filter(|_| count > 0) else { return Ok(()) };

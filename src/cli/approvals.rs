@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{getpgrp, tcgetpgrp};
 
-use super::log::listing::{Listing, safe};
+use super::display::{Output, safe};
+use super::log::listing::Listing;
 use super::log::{POLL, find};
 use crate::approval::{self, Answer, Choice, Pending, Watcher};
 use crate::audit::{EventKind, Follower, Log, News, Outcome, Reference};
+use crate::cli::{FAILURE, SUCCESS};
 use crate::host::{Agent, Folders, shown, taint};
 use crate::in_force::without_project;
 use crate::sys::terminal::{self, Paint};
@@ -52,7 +53,7 @@ pub struct ClearArgs {
     trace: String,
 }
 
-pub fn watch(args: WatchArgs) -> Result<ExitCode> {
+pub fn watch(args: WatchArgs) -> Result<u8> {
     let folders = Folders::from_env();
     let (state, trace) = (folders.state()?, args.trace.as_deref());
     let mut follower = Follower::from_now(state).with_context(|| folders.unwritable())?;
@@ -65,7 +66,7 @@ pub fn watch(args: WatchArgs) -> Result<ExitCode> {
         Some(_) => "Requests appear here; Ctrl-C stops.",
         None => "Answer requests with `guardsh approve` or `guardsh reject`.",
     };
-    writeln!(io::stdout(), "{}", Paint::for_stdout().dim(format!("Watching {whom}. {how}")))?;
+    writeln!(Output, "{}", Paint::for_stdout().dim(format!("Watching {whom}. {how}")))?;
     loop {
         // In the background, the keys are meant for some other program.
         let is_ours = |keys: &&File| tcgetpgrp(keys).ok().is_none_or(|group| group == getpgrp());
@@ -101,17 +102,17 @@ fn keyboard() -> Option<File> {
     reopened.or_else(|| input.as_fd().try_clone_to_owned().map(File::from).ok())
 }
 
-pub fn approve(args: ApproveArgs) -> Result<ExitCode> {
+pub fn approve(args: ApproveArgs) -> Result<u8> {
     let choice = if args.run { Choice::Run } else { Choice::Once };
     answer(&args.reference, Answer { choice, note: None, approver: approver("approve") })
 }
 
-pub fn reject(args: RejectArgs) -> Result<ExitCode> {
+pub fn reject(args: RejectArgs) -> Result<u8> {
     let approver = approver("reject");
     answer(&args.reference, Answer { choice: Choice::No, note: args.note, approver })
 }
 
-fn answer(reference: &Reference, answer: Answer) -> Result<ExitCode> {
+fn answer(reference: &Reference, answer: Answer) -> Result<u8> {
     let folders = Folders::from_env();
     let state = folders.state()?;
     if let Some(pending) = Pending::open(state, reference)? {
@@ -120,8 +121,8 @@ fn answer(reference: &Reference, answer: Answer) -> Result<ExitCode> {
         let closing = pending.answer(&answer);
         let sentence = safe(&closing.sentence(reference));
         ensure!(closing.is_yours && closing.outcome != Outcome::Failed, "too late. {sentence}");
-        writeln!(io::stdout(), "{sentence}")?;
-        return Ok(ExitCode::SUCCESS);
+        writeln!(Output, "{sentence}")?;
+        return Ok(SUCCESS);
     }
 
     let (record, settings) = (find(state, reference)?, without_project(&folders)?.settings);
@@ -140,12 +141,12 @@ fn answer(reference: &Reference, answer: Answer) -> Result<ExitCode> {
     Log::new(state, &settings.audit).note(EventKind::LateAnswer, &record.trace, &message)?;
     let command = safe(record.command.trim());
     let command = console::truncate_str(&command, 400, "…");
-    writeln!(io::stdout(), "It no longer waits. If the agent tries it again, this {fate}:")?;
-    writeln!(io::stdout(), "  │ {command}")?;
-    Ok(ExitCode::SUCCESS)
+    writeln!(Output, "It no longer waits. If the agent tries it again, this {fate}:")?;
+    writeln!(Output, "  │ {command}")?;
+    Ok(SUCCESS)
 }
 
-pub fn clear(args: ClearArgs) -> Result<ExitCode> {
+pub fn clear(args: ClearArgs) -> Result<u8> {
     let (folders, trace) = (Folders::from_env(), &args.trace);
     let settings = without_project(&folders)?.settings;
     let log = Log::new(folders.state()?, &settings.audit);
@@ -156,11 +157,11 @@ pub fn clear(args: ClearArgs) -> Result<ExitCode> {
     let lifted = Vec::from_iter(cause.into_iter().chain(rule)).join(" and ");
     if lifted.is_empty() {
         writeln!(io::stderr(), "guardsh: {} has no taint and no tripped rate rule", safe(trace))?;
-        return Ok(ExitCode::FAILURE);
+        return Ok(FAILURE);
     }
     log.note(EventKind::Cleared, trace, &format!("{} lifted {lifted}", approver("clear")))?;
-    writeln!(io::stdout(), "Lifted {}.", safe(&lifted))?;
-    Ok(ExitCode::SUCCESS)
+    writeln!(Output, "Lifted {}.", safe(&lifted))?;
+    Ok(SUCCESS)
 }
 
 fn approver(subcommand: &str) -> String {

@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Context;
 use owo_colors::{OwoColorize, Style};
@@ -40,7 +39,7 @@ pub struct Args {
     unquoted: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<u8> {
     if !args.unquoted.is_empty() {
         let words = [&args.command].into_iter().chain(&args.unquoted);
         let line = Vec::from_iter(words.map(|word| text::visible(word.as_encoded_bytes())));
@@ -83,11 +82,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let verdict = ManuallyDrop::new(verdict);
 
     report(&verdict, args.json).context("cannot write the report")?;
-    Ok(ExitCode::from(match verdict.decision() {
+    Ok(match verdict.decision() {
         Decision::Allow => 0,
         Decision::Deny => 1,
         Decision::Ask => 3,
-    }))
+    })
 }
 
 fn report(verdict: &Verdict, as_json: bool) -> io::Result<()> {

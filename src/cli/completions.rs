@@ -1,9 +1,11 @@
 //! `guardsh completions`.
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use clap_complete::Shell;
+
+use crate::cli::SUCCESS;
+use crate::cli::display::Output;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -11,9 +13,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<u8> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::command(), super::NAME, &mut script);
-    std::io::stdout().write_all(&script)?;
-    Ok(ExitCode::SUCCESS)
+    Output.write_all(&script)?;
+    Ok(SUCCESS)
 }

@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::Result;
 
@@ -57,7 +56,7 @@ impl Report {
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<u8> {
     let cwd = host::current_directory()?;
     let session = Session::dry_run(&cwd)?;
     let rules = InForce::load(&session)?.rules;
@@ -99,7 +98,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     std::io::stdout().write_all(report.text.as_bytes())?;
-    Ok(u8::from(report.has_fault).into())
+    Ok(u8::from(report.has_fault))
 }
 
 fn check_layer(

@@ -1,6 +1,5 @@
 //! `guardsh hook`.
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use crate::agents::{Kind, hook};
@@ -15,7 +14,7 @@ pub struct Args {
     timeout: Option<u32>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<u8> {
     let patience = args.timeout.map(|seconds| Duration::from_secs(seconds.into()));
-    Ok(hook::answer(args.agent, patience).into())
+    Ok(hook::answer(args.agent, patience))
 }

@@ -7,12 +7,13 @@ mod stats;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use crate::audit::{self, Follower, News, Records, Reference};
+use crate::cli::display::Output;
+use crate::cli::{FAILURE, SUCCESS};
 use crate::host::{Folders, shown};
 use filter::Filter;
 use listing::Listing;
@@ -65,21 +66,21 @@ enum Action {
     },
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<u8> {
     let folders = Folders::from_env();
     let state = folders.state()?;
     let done = match &args.action {
-        None => list(state, &args).map(|()| ExitCode::SUCCESS),
+        None => list(state, &args).map(|()| SUCCESS),
         Some(Action::Verify { expect }) => verify(state, expect.as_deref(), args.json),
         Some(Action::Stats { filter }) => {
-            stats::print(filter.records(state), filter, args.json).map(|()| ExitCode::SUCCESS)
+            stats::print(filter.records(state), filter, args.json).map(|()| SUCCESS)
         }
         Some(Action::Show { reference }) => {
-            show::print(&find(state, reference)?, args.json).map(|()| ExitCode::SUCCESS)
+            show::print(&find(state, reference)?, args.json).map(|()| SUCCESS)
         }
     };
     match done {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ExitCode::SUCCESS),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(SUCCESS),
         done => done.with_context(|| unreadable(state)),
     }
 }
@@ -158,7 +159,7 @@ fn warn_of_unreadable(records: &Records) -> io::Result<()> {
     }
 }
 
-fn verify(state: &Path, anchor: Option<&str>, json: bool) -> io::Result<ExitCode> {
+fn verify(state: &Path, anchor: Option<&str>, json: bool) -> io::Result<u8> {
     let verified = audit::verify(state, anchor)?;
     let text = match &verified {
         Ok(sound) if json => serde_json::json!({
@@ -175,6 +176,6 @@ fn verify(state: &Path, anchor: Option<&str>, json: bool) -> io::Result<ExitCode
             format!("The chain is intact: records {first} to {last}{earlier}.\nLast hash: {hash}")
         }
     };
-    writeln!(io::stdout(), "{text}")?;
-    Ok(if verified.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    writeln!(Output, "{text}")?;
+    Ok(if verified.is_ok() { SUCCESS } else { FAILURE })
 }

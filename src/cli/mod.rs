@@ -3,6 +3,7 @@
 pub mod approvals;
 pub mod check;
 mod completions;
+mod display;
 mod doctor;
 mod hook;
 mod invocation;
@@ -16,7 +17,6 @@ pub mod undo;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, ValueHint};
 
@@ -25,6 +25,9 @@ use crate::guard::REFUSED;
 use crate::launch;
 
 const NAME: &str = "guardsh";
+const SUCCESS: u8 = 0;
+/// The subcommand worked, and its answer is no.
+const FAILURE: u8 = 1;
 const ERROR: u8 = 2;
 
 /// A table, where clap's derive would build every subcommand in order to run one.
@@ -33,7 +36,7 @@ struct Subcommand {
     about: &'static str,
     caller: Caller,
     arguments: fn(Command) -> Command,
-    run: fn(&ArgMatches) -> anyhow::Result<ExitCode>,
+    run: fn(&ArgMatches) -> anyhow::Result<u8>,
 }
 
 #[derive(PartialEq)]
@@ -83,8 +86,7 @@ impl Subcommand {
             return Ok(REFUSED);
         }
         let command = self.command().bin_name(format!("{NAME} {}", self.name));
-        let code = (self.run)(&command.get_matches_from(arguments))?;
-        Ok((0..=u8::MAX).find(|number| ExitCode::from(*number) == code).unwrap_or(ERROR))
+        (self.run)(&command.get_matches_from(arguments))
     }
 }
 
@@ -161,7 +163,7 @@ fn shell_name(name: &[u8]) -> Option<&[u8]> {
     last.filter(|last| matches!(*last, b"sh" | b"bash" | b"dash" | b"zsh"))
 }
 
-fn report(message: &str) {
+pub(crate) fn report(message: &str) {
     // With stderr gone there is nowhere left to complain.
     let _ = std::io::stderr().write_all(format!("{NAME}: {message}\n").as_bytes());
 }

@@ -10,12 +10,12 @@ mod tools;
 
 use std::io;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
 
 use crate::audit::Record;
+use crate::cli::FAILURE;
 use crate::host::{self, Folders, RulesFiles, Session};
 use crate::in_force::with_file;
 use crate::judge::judge;
@@ -46,7 +46,7 @@ enum Action {
     Rollback(history::RollbackArgs),
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<u8> {
     let done = match args.action {
         Action::Check(args) => check::run(&args),
         Action::Show(args) => show::run(&args),
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
     };
     // Quiet, as after `| head`, but never a success: a check may have been about to fail.
-    done.or_else(|error| if is_cut_short(&error) { Ok(ExitCode::FAILURE) } else { Err(error) })
+    done.or_else(|error| if is_cut_short(&error) { Ok(FAILURE) } else { Err(error) })
 }
 
 /// Whose view of the rules is wanted.

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::ValueHint;
 
@@ -37,7 +36,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<u8> {
     let usual = Choices::from_env()?;
     anyhow::ensure!(
         args.trace.as_deref().is_none_or(Choices::is_trace),
@@ -50,7 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         trace: args.trace.or(usual.trace),
     };
     let shell = shell_with_command(&args.command).filter(|_| args.agent.is_none());
-    run::start(args.command, args.agent, shell, &choices, args.quiet).map(ExitCode::from)
+    run::start(args.command, args.agent, shell, &choices, args.quiet)
 }
 
 /// The position of the shell in `bash -c TEXT` or `env NAME=VALUE sh -c TEXT`.

@@ -1,12 +1,13 @@
 //! `guardsh setup`.
 
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::io::Write;
 
 use anyhow::Result;
 
 use crate::agents::Kind;
 use crate::agents::setup::{Goal, Setup};
+use crate::cli::SUCCESS;
+use crate::cli::display::Output;
 use crate::host::{Folders, shown};
 
 #[derive(clap::Args)]
@@ -21,10 +22,10 @@ pub struct Args {
     remove: bool,
 }
 
-pub fn run(Args { agent, dry_run, remove }: Args) -> Result<ExitCode> {
+pub fn run(Args { agent, dry_run, remove }: Args) -> Result<u8> {
     let setup = Setup::new(agent, &Folders::from_env())?;
     let changes = setup.plan(if remove { Goal::Remove } else { Goal::Install })?;
-    let mut out = io::stdout();
+    let mut out = Output;
     for change in &changes {
         let (verb, path) = (change.verb(), shown(&change.path));
         if dry_run {
@@ -46,5 +47,5 @@ pub fn run(Args { agent, dry_run, remove }: Args) -> Result<ExitCode> {
     if !remove {
         setup.caveats().iter().try_for_each(|caveat| writeln!(out, "{caveat}"))?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }

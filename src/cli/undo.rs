@@ -1,13 +1,15 @@
 //! `guardsh undo`.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
 use clap::ValueHint;
+use jiff::tz::TimeZone;
 
+use super::display::{Output, local_zone};
+use crate::cli::SUCCESS;
 use crate::host::{self, Machine, Session};
 use crate::in_force::without_project;
 use crate::keep::undo::{self, Plan, Step};
@@ -39,13 +41,13 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<u8> {
     let cwd = host::current_directory()?;
     let session = Session::dry_run(&cwd)?;
-    let out = &mut io::stdout().lock();
+    let out = &mut Output;
     if args.list {
         list(&args, &session, &cwd, out)?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(SUCCESS);
     }
     let absolute = |path: &PathBuf| paths::resolve_parent(&Machine::default(), &cwd.join(path));
     let only: Vec<PathBuf> = args.paths.iter().map(absolute).collect();
@@ -57,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let workspace = host::shown(&session.workspace);
         bail!("nothing to undo in {workspace}: `guardsh undo --list --all` shows what is kept");
     };
-    writeln!(out, "{}", heading(&plan.loss))?;
+    writeln!(out, "{}", heading(&plan.loss, &local_zone()))?;
     for Step { verb, path, detail } in plan.steps() {
         let path = path.map(|path| format!("{} ", relative(&path, &cwd))).unwrap_or_default();
         writeln!(out, "  {verb:7} {}", format!("{path}{detail}").trim_end())?;
@@ -76,7 +78,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !failures.is_empty() {
         bail!("could not restore:\n  {}", failures.join("\n  "));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 fn list(args: &Args, session: &Session, cwd: &Path, out: &mut impl Write) -> Result<()> {
@@ -86,18 +88,19 @@ fn list(args: &Args, session: &Session, cwd: &Path, out: &mut impl Write) -> Res
         let workspace = format!(" for {}", host::shown(&session.workspace));
         writeln!(out, "Nothing is kept{}.", if args.all { "" } else { &workspace })?;
     }
+    let zone = local_zone();
     for loss in &losses {
         if args.json {
             writeln!(out, "{}", json(loss))?;
         } else {
-            writeln!(out, "{}\n  {}", heading(loss), summary(loss, cwd))?;
+            writeln!(out, "{}\n  {}", heading(loss, &zone), summary(loss, cwd))?;
         }
     }
     Ok(())
 }
 
-fn heading(loss: &Loss) -> String {
-    let time = loss.header.time.to_zoned_datetime(jiff::tz::TimeZone::system());
+fn heading(loss: &Loss, zone: &TimeZone) -> String {
+    let time = zone.to_datetime(loss.header.time);
     let (reference, command) = (&loss.header.reference, &loss.header.command);
     let line = format!("{reference}  {}  {command}", time.strftime("%Y-%m-%d %H:%M:%S"));
     text::visible(line.as_bytes())

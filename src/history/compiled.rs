@@ -1,12 +1,12 @@
 //! A cache of compiled rules, in `compiled/VERSION`. Without it the files are parsed, so no
 //! failure here is an error.
 
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 use std::{env, fs};
 
-use crate::host::Folders;
+use crate::host::{Folders, disk};
 use crate::sys::files;
 
 const FOLDER: &str = "compiled";
@@ -22,18 +22,13 @@ pub fn find(folders: &Folders, version: &str) -> Option<Vec<u8>> {
 
 pub fn store(folders: &Folders, version: &str, bytes: &[u8]) {
     let Ok(folder) = folders.create_state(FOLDER) else { return };
-    for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
-        if matches!(age, Ok(Ok(age)) if age > FORGOTTEN_AFTER) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
+    disk::remove_older(&folder, FORGOTTEN_AFTER);
     let write = || -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-        draft.write_all(&[bytes, seal()?.as_bytes()].concat())?;
+        let path = folder.join(version);
+        let draft = disk::draft(&path, &[bytes, seal()?.as_bytes()].concat())?;
         // After a power cut, the name must not lead to a file with holes in it.
         draft.as_file().sync_all()?;
-        draft.persist(folder.join(version)).map(drop).map_err(|failed| failed.error)
+        Ok(draft.persist(path).map(drop)?)
     };
     let _ = write();
 }

@@ -6,8 +6,7 @@
 pub mod compiled;
 
 use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -16,7 +15,7 @@ use jiff::Timestamp;
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use serde::{Deserialize, Serialize};
 
-use crate::host::{Folders, RulesFiles, shown};
+use crate::host::{Folders, RulesFiles, disk, shown};
 use crate::sys::files;
 
 const FOLDER: &str = "policies";
@@ -81,19 +80,10 @@ pub fn versions(folders: &Folders) -> Result<Vec<Result<Version>>> {
 
 /// Gives a rules file these contents in one step, or removes it. A link to it stays a link.
 pub fn restore(path: &Path, contents: Option<&[u8]>) -> io::Result<()> {
-    let Some(contents) = contents else { return files::remove_if_present(path) };
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(Path::new("/"));
-    fs::create_dir_all(folder)?;
-    let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
-    let mut draft = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-    if let Ok(old) = fs::metadata(&path) {
-        draft.as_file().set_permissions(old.permissions())?;
-        fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))?;
+    match contents {
+        Some(contents) => disk::replace(path, contents, 0o644),
+        None => files::remove_if_present(path),
     }
-    draft.write_all(contents)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
 fn store(folders: &Folders, name: &str, files: &RulesFiles, used: Duration) -> Result<()> {

@@ -1,10 +1,12 @@
 //! The real machine: its files and repositories, guardsh's folders, and who the agent is.
 
 mod caller;
+pub mod disk;
 mod folders;
 pub mod git;
 mod ledger;
 mod machine;
+pub mod redact;
 mod session;
 pub mod taint;
 mod users;
@@ -12,6 +14,7 @@ mod users;
 pub use caller::Agent;
 pub use folders::{Folders, RulesFiles};
 pub use machine::Machine;
+pub use redact::Redactor;
 pub use session::{Charter, Choices, Session, current_directory};
 
 use std::path::Path;

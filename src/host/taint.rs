@@ -1,13 +1,13 @@
 //! Which runs have taken in untrusted content. Each has a small JSON file in `taints/`.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Folders, short_name};
+use super::{Folders, disk, short_name};
 use crate::model::Origin;
 use crate::sys::files;
 
@@ -23,12 +23,10 @@ struct Taint {
 /// Marks a run. If it is marked already, the first cause stands.
 pub fn set(folders: &Folders, trace: &str, cause: &str) -> Result<()> {
     let path = file(folders, trace)?;
-    let folder = folders.create_state(FOLDER)?;
+    folders.create_state(FOLDER)?;
     let write = || -> io::Result<()> {
         let taint = Taint { version: 1, trace: trace.into(), cause: cause.into() };
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(&taint)?)?;
-        match draft.persist_noclobber(path) {
+        match disk::draft(&path, &serde_json::to_vec(&taint)?)?.persist_noclobber(path) {
             Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
             _ => Ok(()),
         }

@@ -15,9 +15,9 @@ use super::progress::Progress;
 use super::record::{Header, Name, Node, Record, VERSION};
 use super::scope::{Disposable, Scope};
 use super::store::Store;
-use crate::host::{Machine, Session, shown};
+use crate::host::{Machine, Redactor, Session, shown};
 use crate::model::settings::KeepSettings;
-use crate::model::{Keep, paths, secret};
+use crate::model::{Keep, paths};
 use crate::sys::files;
 
 const MAX_COMMAND: usize = 2000;
@@ -230,8 +230,8 @@ impl<'a> Keeper<'a> {
         let mut header = self.header.clone();
         if !self.has_kept() {
             header.run = self.session.run_name().map(String::from);
-            let command = secret::redact(&self.command);
-            header.command = String::from_utf8_lossy(&command).chars().take(MAX_COMMAND).collect();
+            let command = Redactor::from_environment().text(&self.command);
+            header.command = command.chars().take(MAX_COMMAND).collect();
             header.command.extend(header.command.is_empty().then_some('-'));
         }
         store.append(&header, records).context("cannot keep a copy")?;

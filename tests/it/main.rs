@@ -4,6 +4,7 @@ mod agents;
 mod approval;
 mod audit;
 mod fixture;
+mod hardship;
 mod host;
 mod judge;
 mod project;

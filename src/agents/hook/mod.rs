@@ -10,13 +10,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
+use nix::sys::stat::{fstat, stat};
 use nix::unistd::getppid;
 
 use super::Kind;
 use super::handover::Handover;
 use crate::audit::{Origin, Record, Via};
 use crate::guard::{Case, Guard, command};
-use crate::host::{self, Session};
+use crate::host::{self, Machine, Session};
 use crate::in_force::InForce;
 use crate::keep::Keeper;
 use crate::launch::{self, Enclosure, Scope};
@@ -36,18 +37,30 @@ pub fn answer(agent: Kind, patience: Option<Duration>) -> u8 {
     let patience = patience.unwrap_or(protocol::default_patience(agent));
     let (message, is_failure) = match decide(agent, patience) {
         Ok(None) => {
-            protocol::consent(agent).map(|reply| writeln!(io::stdout(), "{reply}"));
+            if let Some(consent) = protocol::consent(agent) {
+                let _ = reply(&consent);
+            }
             return 0;
         }
         Ok(Some(refusal)) => (refusal, false),
         Err(error) => (format!("guardsh: {error:#}"), true),
     };
-    let replied = writeln!(io::stdout(), "{}", protocol::refusal(agent, &message));
+    let replied = reply(&protocol::refusal(agent, &message));
     if replied.is_ok() && !is_failure && !matches!(agent, Kind::Generic | Kind::Opencode) {
         return 0;
     }
     let _ = writeln!(io::stderr(), "{message}");
     BLOCKING_STATUS
+}
+
+/// A refusal that nobody reads must not end in the status that lets the call go ahead.
+fn reply(message: &serde_json::Value) -> io::Result<()> {
+    // A closed stream was given `/dev/null` at the start.
+    let (ours, null) = (fstat(io::stdout())?, stat("/dev/null")?);
+    if (ours.st_dev, ours.st_ino) == (null.st_dev, null.st_ino) {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    }
+    writeln!(io::stdout(), "{message}")
 }
 
 /// The words from `hook` on, if this shell text starts guardsh's hook and does nothing else.
@@ -84,26 +97,8 @@ fn decide(agent: Kind, patience: Duration) -> Result<Option<String>> {
         session.taint(&call.source.cause("as the agent's framework says"))?;
     }
 
-    let site = Site { cwd: &cwd, home: session.folders.home.as_deref() };
-    let (request, cwd) = call.request(site)?;
     let world = session.machine();
-    let judge = |request| guard.judge(request, session.situation(&world, &cwd), &world);
-    let case = judge(request);
-    let segments = &case.verdict.segments;
-    let mut cases: Vec<Case> = Vec::new();
-    for (patch, folder) in segments.iter().filter_map(patch_in) {
-        let site = Site { cwd: &folder, ..site };
-        cases.push(judge(site.request("apply_patch", &call, tools::patch(&patch))));
-    }
-    let is_only_patch = |segment: &Segment| {
-        (patch_in(segment).is_some() || matches!(segment.kind, SegmentKind::Internal { .. }))
-            && segment.redirections.is_empty()
-    };
-    if cases.is_empty() || !segments.iter().all(is_only_patch) {
-        cases.push(case);
-    }
-
-    for mut case in cases {
+    for mut case in judge(guard, &mut call, &cwd, &world)? {
         case.context.via = Via::Hook;
         case.context.source = call.source;
         case.context.layers = vec!["judge".into()];
@@ -124,6 +119,28 @@ fn decide(agent: Kind, patience: Duration) -> Result<Option<String>> {
         }
     }
     Ok(None)
+}
+
+/// A case for each patch in the call, and one for the rest of it.
+fn judge(guard: Guard<'_>, call: &mut Call, cwd: &Path, world: &Machine) -> Result<Vec<Case>> {
+    let site = Site { cwd, home: guard.session.folders.home.as_deref() };
+    let (request, cwd) = call.request(site)?;
+    let judge = |request| guard.judge(request, guard.session.situation(world, &cwd), world);
+    let case = judge(request);
+    let segments = &case.verdict.segments;
+    let mut cases: Vec<Case> = Vec::new();
+    for (patch, folder) in segments.iter().filter_map(patch_in) {
+        let site = Site { cwd: &folder, ..site };
+        cases.push(judge(site.request("apply_patch", call, tools::patch(&patch))));
+    }
+    let is_only_patch = |segment: &Segment| {
+        (patch_in(segment).is_some() || matches!(segment.kind, SegmentKind::Internal { .. }))
+            && segment.redirections.is_empty()
+    };
+    if cases.is_empty() || !segments.iter().all(is_only_patch) {
+        cases.push(case);
+    }
+    Ok(cases)
 }
 
 fn read_call(agent: Kind) -> Result<Call> {

@@ -91,17 +91,19 @@ impl Call {
     fn purpose(&self) -> Option<Purpose> {
         let name = self.tool.to_ascii_lowercase();
         let has = |keys| self.text(keys).is_some();
-        let mut known = TOOLS.iter().flat_map(|(purpose, names)| names.iter().zip([purpose; 16]));
+        let mut known = TOOLS
+            .iter()
+            .flat_map(|&(purpose, names)| names.iter().map(move |&name| (name, purpose)));
         if name.starts_with("mcp_") {
             // A server's `create` or `delete` may be about anything, and its `path` be anywhere.
             let fits = |ending: &str| match ending {
                 "fetch" => has(&["url"]),
                 _ => ending.ends_with("_file") && has(FILE) && !has(&["repo", "owner"]),
             };
-            let found = known.find(|(ending, _)| name.ends_with(**ending) && fits(ending));
-            return found.map(|(_, purpose)| *purpose);
+            let found = known.find(|(ending, _)| name.ends_with(ending) && fits(ending));
+            return found.map(|(_, purpose)| purpose);
         }
-        let found = known.find(|(known, _)| **known == name).map(|(_, purpose)| *purpose);
+        let found = known.find(|(known, _)| *known == name).map(|(_, purpose)| purpose);
         found.or((name == "monitor" && has(COMMAND)).then_some(Purpose::Shell))
     }
 

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::agents::settings::{Hook, Json};
+use crate::agents::json::Json;
+use crate::agents::settings::Hook;
 use crate::agents::setup::{read, replace};
 use crate::host::shown;
 use crate::sys::files;

@@ -8,7 +8,6 @@ mod summary;
 mod terminal;
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,9 +18,10 @@ use nix::unistd::{AccessFlags, access};
 
 use super::{Kind, doctor};
 use crate::approval::Watcher;
-use crate::audit::{self, Follower};
+use crate::audit::Follower;
+use crate::cli::report;
 use crate::guard::agent::{self, Habits};
-use crate::host::{self, Agent, Choices, Folders, Session, shown};
+use crate::host::{self, Agent, Choices, Folders, Session, disk, shown};
 use crate::in_force::InForce;
 use crate::launch::{Layers, Program};
 use crate::model::text;
@@ -47,7 +47,7 @@ pub fn start(
 ) -> Result<u8> {
     let name = argv.first().context("no agent is named")?;
     let Some(mut path) = find_program(name) else {
-        say(&format!("{}: there is no such program", shown(name.as_ref())));
+        report(&format!("{}: there is no such program", shown(name.as_ref())));
         return Ok(NOT_FOUND);
     };
     let (kind, position) =
@@ -104,14 +104,14 @@ pub fn start(
             match mirror.map_or(Ok(()), |mirror| mirror.put_back()) {
                 Ok(()) => drop(fs::remove_dir_all(habits.shells)),
                 Err(error) => {
-                    say(&format!(
+                    report(&format!(
                         "what the agent saved is still in {}: {error:#}",
                         shown(habits.shells)
                     ));
                 }
             }
             if !quiet {
-                say(&summary::of(&session, follower, own_reference));
+                report(&summary::of(&session, follower, own_reference));
             }
         })
     };
@@ -122,7 +122,7 @@ pub fn start(
     let watcher = watcher.with_context(|| session.folders.unwritable())?;
     let approver = format!("{} (guardsh run)", session.agent().user);
     terminal::attend(watcher, &approver, || {
-        guard().inspect_err(|error| say(&format!("{error:#}"))).unwrap_or(FAILED)
+        guard().inspect_err(|error| report(&format!("{error:#}"))).unwrap_or(FAILED)
     })
 }
 
@@ -144,15 +144,18 @@ fn announce(session: &Session, outfit: &Outfit, layers: Layers, quiet: bool) {
     if !quiet {
         let Agent { name, trace, .. } = session.agent();
         let (workspace, trace) = (shown(&session.workspace), text::visible(trace.as_bytes()));
-        say(&format!("guarding {name} in {workspace} with {} (trace {trace})", names.join(", ")));
+        report(&format!(
+            "guarding {name} in {workspace} with {} (trace {trace})",
+            names.join(", ")
+        ));
     }
-    gaps.iter().for_each(|gap| say(gap));
+    gaps.iter().for_each(|gap| report(gap));
 }
 
 fn new_folder(folders: &Folders) -> Result<tempfile::TempDir> {
     let parent = folders.create_state(FOLDER)?;
     let others = fs::read_dir(&parent).into_iter().flatten().flatten().map(|entry| entry.path());
-    for abandoned in others.filter(|other| audit::is_older(other, LONGEST_RUN)) {
+    for abandoned in others.filter(|other| disk::is_older(other, LONGEST_RUN)) {
         let _ = fs::remove_dir_all(abandoned);
     }
     tempfile::Builder::new().prefix("run-").tempdir_in(parent).with_context(|| folders.unwritable())
@@ -165,8 +168,4 @@ pub(super) fn find_program(name: &OsStr) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
     candidates.find(|file| file.is_file() && access(file, AccessFlags::X_OK).is_ok())
-}
-
-fn say(message: &str) {
-    let _ = io::stderr().write_all(format!("guardsh: {message}\n").as_bytes());
 }

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use super::mirror::Mirror;
 use crate::agents::Kind;
-use crate::agents::settings::{Hook, Json, as_text};
+use crate::agents::json::Json;
+use crate::agents::settings::{Hook, as_text};
 use crate::agents::setup::{Setup, read};
 use crate::host::{Folders, shown};
 

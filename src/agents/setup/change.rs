@@ -1,14 +1,14 @@
 //! Changes to files: all worked out first, and only then made.
 
 use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, fchown, symlink};
+use std::io;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::host::{Machine, shown};
-use crate::model::{paths, text};
+use crate::host::{disk, shown};
+use crate::model::text;
 use crate::sys::files;
 
 const MAX_SETTINGS: usize = 16 << 20;
@@ -113,26 +113,13 @@ impl Change {
     }
 }
 
-/// Replaces the file behind any link in one step, and keeps its mode and its owner.
+/// Settings may hold keys, so a new file is private.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let path = paths::resolve(&Machine::default(), path);
-    let mut draft = tempfile::NamedTempFile::new_in(made_parent(&path)?)?;
-    draft.write_all(contents)?;
-    if let Some(old) = files::examine(&path)? {
-        draft.as_file().set_permissions(old.permissions())?;
-        // Only root can give a file away, and only root is likely to edit another's.
-        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
+    disk::replace(path, contents, 0o600)
 }
 
 fn relink(path: &Path, target: &Path) -> io::Result<()> {
-    let draft = tempfile::Builder::new().make_in(made_parent(path)?, |at| symlink(target, at))?;
-    draft.persist(path).map_err(|failed| failed.error)
-}
-
-fn made_parent(path: &Path) -> io::Result<&Path> {
-    let parent = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(parent).map(|()| parent)
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
+    Ok(tempfile::Builder::new().make_in(folder, |at| symlink(target, at))?.persist(path)?)
 }

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 pub use change::{Change, read, replace};
 
 use super::Kind;
-use super::settings::{self, Hook, Json, as_text};
+use super::json::Json;
+use super::settings::{self, Hook, as_text};
 use crate::host::Folders;
 use change::Plan;
 

@@ -1,15 +1,15 @@
 //! One row for each record.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, Write};
 
 use console::{Term, measure_text_width, truncate_str};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 
 use crate::audit::{Event, Form, News, Outcome, Record, Via};
+use crate::cli::display::{Output, local_zone, safe};
 use crate::host::shown;
 use crate::model::Decision;
-use crate::model::text::visible;
 use crate::sys::terminal::Paint;
 
 /// The columns that the time, the reference and the outcome take on a terminal.
@@ -20,7 +20,7 @@ const ENOUGH: usize = 50;
 /// A terminal gets short rows under a heading for each day and run. A pipe gets rows that each
 /// stand alone, with nothing cut.
 pub struct Listing {
-    out: BufWriter<Stdout>,
+    out: BufWriter<Output>,
     json: bool,
     paint: Paint,
     zone: TimeZone,
@@ -31,10 +31,10 @@ pub struct Listing {
 impl Listing {
     pub fn new(json: bool) -> Self {
         Self {
-            out: BufWriter::with_capacity(1 << 16, io::stdout()),
+            out: BufWriter::with_capacity(1 << 16, Output),
             json,
             paint: Paint::for_stdout(),
-            zone: if json { TimeZone::UTC } else { TimeZone::system() },
+            zone: if json { TimeZone::UTC } else { local_zone() },
             terminal: Some(Term::stdout()).filter(Term::is_term),
             heading: String::new(),
         }
@@ -115,18 +115,5 @@ pub fn painted(paint: Paint, outcome: Outcome, text: String) -> String {
         Outcome::Approved => paint.green(text),
         Outcome::Denied | Outcome::Rejected | Outcome::Failed => paint.red(text),
         Outcome::Unanswered | Outcome::TimedOut | Outcome::Unattended => paint.yellow(text),
-    }
-}
-
-/// Anyone who could write the log could have put a control character in any field.
-pub fn safe(text: &str) -> String {
-    visible(text.as_bytes())
-}
-
-pub fn length_of_time(milliseconds: u64) -> String {
-    match milliseconds {
-        0..1000 => format!("{milliseconds}ms"),
-        1000..60_000 => format!("{:.1}s", milliseconds as f64 / 1000.0),
-        _ => format!("{:#}", SignedDuration::from_secs((milliseconds / 1000).cast_signed())),
     }
 }

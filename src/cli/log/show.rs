@@ -2,15 +2,14 @@
 
 use std::io::{self, Write};
 
-use jiff::tz::TimeZone;
-
-use super::listing::{length_of_time, painted, safe};
+use super::listing::painted;
 use crate::audit::Record;
+use crate::cli::display::{Output, length_of_time, local_zone, safe};
 use crate::host::shown;
 use crate::sys::terminal::Paint;
 
 pub fn print(record: &Record, json: bool) -> io::Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut out = io::BufWriter::new(Output);
     if json {
         serde_json::to_writer(&mut out, record)?;
         writeln!(out)?;
@@ -18,7 +17,7 @@ pub fn print(record: &Record, json: bool) -> io::Result<()> {
     }
     let paint = Paint::for_stdout();
     let outcome = painted(paint, record.outcome, record.outcome.to_string());
-    let time = record.time.to_zoned_datetime(TimeZone::system()).strftime("%F %T %Z");
+    let time = record.time.to_zoned_datetime(local_zone()).strftime("%F %T %Z");
     writeln!(out, "{}  {}  {time}", paint.bold(&record.reference), paint.bold(outcome))?;
     for line in record.command.trim_matches('\n').split('\n') {
         writeln!(out, "  {} {}", paint.dim("│"), safe(line))?;

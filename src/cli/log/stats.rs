@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::filter::Filter;
-use super::listing::{length_of_time, safe};
 use crate::audit::{Outcome, Record, Records};
+use crate::cli::display::{Output, length_of_time, safe};
 use crate::model::Decision;
 use crate::rules::narrow_rule;
 use crate::sys::terminal::Paint;
@@ -80,7 +80,7 @@ pub fn print(mut records: Records, filter: &Filter, json: bool) -> io::Result<()
     }
     super::warn_of_unreadable(&records)?;
     let stats = tally.sum_up();
-    let mut out = io::stdout().lock();
+    let mut out = Output;
     if json { writeln!(out, "{}", serde_json::to_string(&stats)?) } else { stats.write(&mut out) }
 }
 

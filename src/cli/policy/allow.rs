@@ -1,16 +1,16 @@
 //! `guardsh policy allow`.
 
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Viewpoint, judge_again};
 use crate::approval::append_rule;
-use crate::audit::{Record, RecordedFinding, Redactor, Reference};
+use crate::audit::{Record, RecordedFinding, Reference};
+use crate::cli::SUCCESS;
+use crate::cli::display::{Output, safe};
 use crate::cli::log::find;
-use crate::cli::log::listing::safe;
-use crate::host::shown;
+use crate::host::{Redactor, shown};
 use crate::in_force::{self, Candidate, with_file};
 use crate::model::{Effect, Verdict};
 use crate::policy::Objection;
@@ -26,7 +26,7 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<u8> {
     let (mut session, _) = Viewpoint::default().session()?;
     let reference = &args.reference;
     let record = find(session.folders.state()?, reference)?;
@@ -60,10 +60,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         );
     }
 
-    let mut out = io::stdout().lock();
+    let mut out = Output;
     if additions.is_empty() {
         writeln!(out, "{} allows this already.", shown(&path))?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(SUCCESS);
     }
     if !args.dry_run {
         append_rule(&path, &text)?;
@@ -76,7 +76,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let candidate = shown(&candidate.path);
         crate::cli::report(&format!("the candidate {candidate} needs the rule as well"));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 /// Whether the file has an entry with the addition's id or, for a program, its heading.

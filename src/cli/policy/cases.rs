@@ -53,7 +53,10 @@ pub fn read(path: &Path) -> Result<Vec<Case>> {
         let origin = format!("{file}:{number}");
         let fault = |error: serde_json::Error| {
             let cause = error.to_string().replace(" at line 1 column ", " at column ");
-            anyhow!("{origin}: {}", visible(cause.as_bytes()))
+            anyhow!(
+                "{origin}: {}; each line holds one case, as a JSON object",
+                visible(cause.as_bytes())
+            )
         };
         let case = serde_json::from_str(line).map_err(fault)?;
         Ok(Case { origin, ..case })

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::cases::{self, Case};
 use super::{Candidates, Viewpoint, counted, overlay};
+use crate::cli::display::Output;
+use crate::cli::{FAILURE, SUCCESS};
 use crate::host::{RulesFiles, Session, shown};
 use crate::in_force::{self, Candidate};
 use crate::rules::Rules;
@@ -37,7 +38,7 @@ struct Report<'a> {
     cases: usize,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<u8> {
     let (session, cwd) = args.viewpoint.session()?;
     let files = overlay(&args.candidates.read()?, session.rules_files()?);
     let cases = args.cases.iter().map(|path| cases::read(path)).collect::<Result<Vec<_>>>()?;
@@ -56,7 +57,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     report.print()?;
     let is_sound = report.faults.is_empty() && (report.warnings.is_empty() || !args.deny_warnings);
-    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_sound { SUCCESS } else { FAILURE })
 }
 
 impl Report<'_> {
@@ -103,7 +104,7 @@ impl Report<'_> {
     }
 
     fn print(&self) -> io::Result<()> {
-        let (mut out, paint) = (io::stdout().lock(), Paint::for_stdout());
+        let (mut out, paint) = (Output, Paint::for_stdout());
         if self.checked.is_empty() && self.faults.is_empty() {
             writeln!(out, "There is no rules file, so the built-in rules are in force.")?;
         }

@@ -1,15 +1,14 @@
 //! `guardsh policy history` and `rollback`.
 
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::io::Write;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::Viewpoint;
-use crate::cli::log::listing::safe;
+use crate::cli::SUCCESS;
+use crate::cli::display::{Output, local_zone, safe};
 use crate::cli::report;
 use crate::history::{self, Version};
 use crate::host::{Folders, RulesFiles, shown};
@@ -32,11 +31,11 @@ pub struct RollbackArgs {
     system: bool,
 }
 
-pub fn list(args: &ListArgs) -> Result<ExitCode> {
+pub fn list(args: &ListArgs) -> Result<u8> {
     let (session, _) = Viewpoint::default().session()?;
     let on_disk = session.rules_files().ok().map(|files| in_force::version(&files));
-    let (versions, zone) = (readable(&session.folders)?, TimeZone::system());
-    let mut out = io::stdout().lock();
+    let (versions, zone) = (readable(&session.folders)?, local_zone());
+    let mut out = Output;
     if !args.json && versions.is_empty() {
         writeln!(out, "No command has been guarded yet, so no version is kept.")?;
     } else if !args.json {
@@ -60,11 +59,11 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
             writeln!(out, "{mark} {}  {kept}  {used:19}  {paths}", safe(name))?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 /// Parses none of today's files, since a fault in one is the usual reason to go back.
-pub fn rollback(args: &RollbackArgs) -> Result<ExitCode> {
+pub fn rollback(args: &RollbackArgs) -> Result<u8> {
     let (session, _) = Viewpoint::default().session()?;
     let (folders, files) = (&session.folders, session.rules_files()?);
     let layer = if args.system { Layer::System } else { Layer::Operator };
@@ -79,7 +78,7 @@ pub fn rollback(args: &RollbackArgs) -> Result<ExitCode> {
                 .with_context(|| format!("no earlier {} file has been in force", layer.name()))?
         }
     };
-    let (name, mut out) = (safe(&version.name), io::stdout().lock());
+    let (name, mut out) = (safe(&version.name), Output);
     if differs(&version, layer) {
         let path = match files.system.as_ref().or(version.files.system.as_ref()) {
             // The version's own file may have been a candidate, in the same folder.
@@ -115,7 +114,7 @@ pub fn rollback(args: &RollbackArgs) -> Result<ExitCode> {
             other.name()
         )?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 /// The one version whose name starts with `start`.

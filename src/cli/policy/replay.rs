@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -13,8 +12,9 @@ use sha2::{Digest, Sha256};
 
 use super::{Candidates, Viewpoint, counted, judge_again, overlay};
 use crate::audit::{Record, Reference};
+use crate::cli::SUCCESS;
+use crate::cli::display::{Output, safe};
 use crate::cli::log::filter::Filter;
-use crate::cli::log::listing::safe;
 use crate::history;
 use crate::host::{RulesFiles, Session, shown};
 use crate::in_force::{self, Candidate};
@@ -73,11 +73,11 @@ enum Side {
     Candidate(PathBuf),
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<u8> {
     let (session, _) = Viewpoint::default().session()?;
     let state = session.folders.state()?.to_owned();
     let mut replay = (!args.shadow).then(|| Replay::new(session, &args.candidates)).transpose()?;
-    let mut out = io::stdout().lock();
+    let mut out = Output;
     let (mut compared, mut stricter, mut looser) = (0, 0, 0);
     let mut records = args.filter.records(&state);
     for record in records.by_ref() {
@@ -114,7 +114,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             "Of {compared}, {changed} would change: {stricter} stricter, {looser} looser."
         )?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 impl Replay {

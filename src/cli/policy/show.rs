@@ -1,14 +1,14 @@
 //! `guardsh policy show`.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::Viewpoint;
-use crate::cli::log::listing::safe;
+use crate::cli::SUCCESS;
+use crate::cli::display::{Output, safe};
 use crate::host::{RulesFiles, shown};
 use crate::in_force::{self, InForce, Stage, Trial};
 use crate::model::secret;
@@ -73,7 +73,7 @@ struct ShownRule<'a> {
     reason: &'a str,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<u8> {
     let (session, _) = args.viewpoint.session()?;
     let (files, rules, rollout) = match &args.version {
         Some(name) => {
@@ -90,13 +90,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let profile = rules.profile(session.profile.as_deref(), session.role.as_deref());
     let profile = profile.map_err(anyhow::Error::msg)?;
     let shown = Shown::of(&rules, &files, &profile, rollout);
-    let mut out = io::stdout().lock();
+    let mut out = Output;
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&shown)?)?;
     } else {
         shown.write(&mut out, args.all)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 impl<'a> Shown<'a> {
@@ -237,11 +237,16 @@ fn flattened(value: Value) -> Map<String, Value> {
                     .into_iter()
                     .map(|(inner, value)| (format!("{key}.{inner}"), value)),
             ),
-            Value::String(text) => {
-                flat.insert(key, String::from_utf8_lossy(&secret::redact(text.as_bytes())).into());
-            }
-            value => drop(flat.insert(key, value)),
+            value => drop(flat.insert(key, redacted(value))),
         }
     }
     flat
+}
+
+fn redacted(value: Value) -> Value {
+    match value {
+        Value::String(text) => String::from_utf8_lossy(&secret::redact(text.as_bytes())).into(),
+        Value::Array(items) => items.into_iter().map(redacted).collect(),
+        other => other,
+    }
 }

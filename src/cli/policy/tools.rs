@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::Viewpoint;
-use crate::cli::log::listing::safe;
+use crate::cli::SUCCESS;
+use crate::cli::display::{Output, safe};
 use crate::in_force::InForce;
 use crate::model::Decision;
 use crate::policy::Policy;
@@ -43,7 +43,7 @@ struct Program<'a> {
     arguments: Vec<String>,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<u8> {
     let (session, cwd) = args.viewpoint.session()?;
     let (rules, world) = (InForce::load(&session)?.rules, session.machine());
     let at = session.situation(&world, &cwd);
@@ -52,13 +52,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let policy =
         Policy { rules: &rules, profile, at: &at, world: &world, new_worktrees: <_>::default() };
     let toolbox = Toolbox::of(&policy);
-    let mut out = io::stdout().lock();
+    let mut out = Output;
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&toolbox)?)?;
     } else {
         toolbox.write(&mut out)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }
 
 impl<'a> Toolbox<'a> {

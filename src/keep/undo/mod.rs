@@ -144,16 +144,17 @@ impl Plan {
             let mut found = keeper.gather(&keeps)?;
             self.tree.gather(keeper, &mut found)?;
             let replaced = found.iter().any(|found| found.metadata.is_some());
-            let saved =
-                keeper.save(store, found, &keeps).and_then(|()| Ok(store.sync(&keeper.header)?));
+            let saved = keeper.save(store, found, &keeps);
             // A full store must not stand in the way of an undo that destroys nothing.
             let reference = saved.is_ok().then(|| reference.clone());
-            if replaced || !keeps.is_empty() {
-                saved.context("cannot keep what this would replace")?;
+            let destroys = replaced || !keeps.is_empty();
+            if destroys {
+                let synced = saved.and_then(|()| Ok(store.sync(&keeper.header)?));
+                synced.context("cannot keep what this would replace")?;
             }
 
             let replaced_newer_work =
-                newer::is_replaced(self, &keeper.header.reference, session, store);
+                destroys && newer::is_replaced(self, &keeper.header.reference, session, store);
             let mut failures = self.problems.clone();
             for repository in &self.repositories {
                 let failure = repository.apply(&self.loss, store).err();

@@ -309,6 +309,10 @@ fn check_out(git: &Git, kept: &Head, names: &[PathBuf]) -> Result<()> {
     }
     let (written, removed): (Vec<_>, Vec<_>) =
         names.iter().partition(|name| present.contains(name.as_path()));
+    // Before anything goes, and on the repository's own disk: `/tmp` may be full.
+    let scratch = tempfile::tempdir_in(&git.layout.git_dir)?;
+    let index = scratch.path().join("index");
+    git.call("read-tree").arg(commit).env("GIT_INDEX_FILE", &index).output()?;
     for name in removed {
         let path = git.layout.top.join(name);
         let is_real = path
@@ -320,9 +324,6 @@ fn check_out(git: &Git, kept: &Head, names: &[PathBuf]) -> Result<()> {
             path.ancestors().skip(1).take_while(|folder| fs::remove_dir(folder).is_ok()).count();
         }
     }
-    let scratch = tempfile::tempdir()?;
-    let index = scratch.path().join("index");
-    git.call("read-tree").arg(commit).env("GIT_INDEX_FILE", &index).output()?;
     let list: Vec<u8> =
         written.iter().flat_map(|name| [paths::as_bytes(name), b"\0"].concat()).collect();
     let call =

@@ -272,12 +272,11 @@ fn is_as_wanted(path: &Path, wanted: &Node, now: Option<&Metadata>) -> bool {
 }
 
 /// Removes a folder even if some folder in it is read-only.
-fn remove_folder(path: &Path) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
+fn remove_folder(path: &Path) -> io::Result<()> {
     let entries = walkdir::WalkDir::new(path).into_iter().flatten();
     for folder in entries.filter(|entry| entry.file_type().is_dir()) {
         // Where this fails, the removal says what is wrong.
-        let _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700));
+        let _ = fs::set_permissions(folder.path(), Permissions::from_mode(0o700));
     }
     fs::remove_dir_all(path)
 }

@@ -83,11 +83,13 @@ fn the_users_own_hooks_shell_link_and_mode_survive() {
 
 #[test]
 fn a_file_that_is_not_understood_stops_everything() {
-    let broken: [(&str, &str, &[u8]); 7] = [
+    let broken: [(&str, &str, &[u8]); 9] = [
         ("claude-code", CLAUDE, b"{\"a\": 1"),
         ("claude-code", CLAUDE, b"[]"),
         ("claude-code", CLAUDE, b"{\"hooks\": []}"),
         ("claude-code", CLAUDE, b"{\"hooks\": {}, \"hooks\": {}}"),
+        ("claude-code", CLAUDE, br#"{"hooks": {"PreToolUse": [], "PreToolUse": []}}"#),
+        ("opencode", "../.config/opencode/opencode.json", br#"{"shell": "a", "shell": "b"}"#),
         ("claude-code", CLAUDE, b"\xff\xfe{\0}\0"),
         ("codex", "../.codex/config.toml", b"model = "),
         ("codex", "../.codex/config.toml", b"hooks = 1"),
@@ -156,7 +158,8 @@ fn doctor_proves_each_installed_agent_or_names_the_fix() {
         setup(&fixture, &[agent]);
         assert!(line(agent).contains("its hook refuses"), "{}", line(agent));
     }
-    fixture.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    fixture
+        .write(".claude/settings.json", r#"{"disableAllHooks": false, "disableAllHooks": true}"#);
     assert!(line("claude-code").contains("disableAllHooks"));
     assert_eq!(fixture.guardsh(&["doctor"]).status.code(), Some(1));
     fixture.write("../.codex/config.toml", "");

@@ -244,3 +244,14 @@ fn dropping_a_commit_of_the_same_command_is_settled_before_it_starts() {
         assert_eq!(fixture.check(&command)["verdict"], "allow", "{command}");
     }
 }
+
+#[test]
+fn the_command_beside_a_copy_holds_no_secret_variables_value() {
+    let fixture = Fixture::empty();
+    fixture.write("notes.txt", "mine\n");
+    let mut shell = fixture.command(GUARDSH);
+    shell.env("DB_PASSWORD", "opensesame42").args(["-c", "rm notes.txt # opensesame42"]);
+    assert!(shell.status().unwrap().success());
+    let listing = text(&fixture.guardsh(&["undo", "--list"]).stdout);
+    assert!(listing.contains("rm notes.txt # [redacted:DB_PASSWORD]"), "{listing}");
+}

@@ -49,12 +49,12 @@ impl Redactor {
         clean + &text.get(at..).unwrap_or_default().to_str_lossy()
     }
 
-    pub(super) fn path(&self, path: &Path) -> PathBuf {
+    pub fn path(&self, path: &Path) -> PathBuf {
         self.text(path.as_os_str().as_bytes()).into()
     }
 
     /// An argument can be a secret because of the one before it, as after `--password`.
-    pub(super) fn arguments(&self, arguments: &[Vec<u8>]) -> Vec<String> {
+    pub fn arguments(&self, arguments: &[Vec<u8>]) -> Vec<String> {
         let mut secrets = secret::find(&arguments.join(&b' ')).into_iter().peekable();
         let mut start = 0;
         let redact = |argument: &Vec<u8>| {
@@ -70,7 +70,7 @@ impl Redactor {
         arguments.iter().map(redact).collect()
     }
 
-    pub(super) fn effect(&self, effect: &Effect) -> Effect {
+    pub fn effect(&self, effect: &Effect) -> Effect {
         let mut effect = effect.clone();
         match &mut effect {
             Effect::Read { target }
@@ -87,7 +87,7 @@ impl Redactor {
     }
 
     /// A tool's argument, which can be a secret because of its name.
-    pub(super) fn json(&self, name: &str, value: &Value) -> Value {
+    pub fn json(&self, name: &str, value: &Value) -> Value {
         match value {
             Value::String(text) if secret::is_secret_variable(name.as_bytes(), text.as_bytes()) => {
                 MARKER.into()
@@ -104,7 +104,7 @@ impl Redactor {
 }
 
 /// At most `limit` bytes of a text that is already redacted, and a mark if there were more.
-pub(super) fn opening(mut text: String, limit: usize) -> String {
+pub fn opening(mut text: String, limit: usize) -> String {
     if text.len() > limit {
         text.truncate(text.floor_char_boundary(limit));
         text.push('…');
