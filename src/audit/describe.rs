@@ -64,7 +64,10 @@ impl Record {
             command,
             request: form,
             programs: programs.into_iter().map(|program| redactor.text(program)).collect(),
-            effects: others.into_iter().map(|e| redactor.effect(e).to_string()).collect(),
+            effects: others
+                .into_iter()
+                .map(|e| e.map_text(|text| redactor.text(text)).to_string())
+                .collect(),
             findings: RecordedFinding::all(&findings, verdict, &redactor),
             omitted,
             verdict: verdict.decision(),
@@ -240,7 +243,7 @@ impl RecordedFinding {
             };
             let hazard = segment.filter(|_| matches!(finding.effect, Effect::Hazard { .. }));
             Self {
-                effect: redactor.effect(&finding.effect),
+                effect: finding.effect.map_text(|text| redactor.text(text)),
                 tool: finding.tool.as_ref().map(|tool| redactor.text(tool)),
                 verdict: finding.decision,
                 rule: finding.rule.clone(),

@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::model::{Effect, secret};
+use crate::model::secret::{self, MARKER};
 
-/// One plain word to a shell, so that a redacted command can still be judged.
-const MARKER: &str = "[redacted]";
 /// A tool's argument can be a whole file, which does not belong in the log.
 const MAX_ARGUMENT: usize = 4000;
 
@@ -40,13 +38,7 @@ impl Redactor {
                 text = text.replace(value, marker).into();
             }
         }
-        let (mut clean, mut at) = (String::with_capacity(text.len()), 0);
-        for secret in secret::find(&text) {
-            clean += &text.get(at..secret.start).unwrap_or_default().to_str_lossy();
-            clean += MARKER;
-            at = secret.end;
-        }
-        clean + &text.get(at..).unwrap_or_default().to_str_lossy()
+        secret::redact_lossy(&text)
     }
 
     pub fn path(&self, path: &Path) -> PathBuf {
@@ -68,22 +60,6 @@ impl Redactor {
             }
         };
         arguments.iter().map(redact).collect()
-    }
-
-    pub fn effect(&self, effect: &Effect) -> Effect {
-        let mut effect = effect.clone();
-        match &mut effect {
-            Effect::Read { target }
-            | Effect::Write { target, .. }
-            | Effect::Delete { target, .. } => {
-                target.path = target.path.as_deref().map(|path| self.path(path));
-            }
-            Effect::Run { program: text } | Effect::Connect { host: Some(text), .. } => {
-                *text = self.text(&*text);
-            }
-            Effect::Connect { .. } | Effect::Hazard { .. } | Effect::Opaque { .. } => {}
-        }
-        effect
     }
 
     /// A tool's argument, which can be a secret because of its name.

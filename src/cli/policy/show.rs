@@ -245,7 +245,7 @@ fn flattened(value: Value) -> Map<String, Value> {
 
 fn redacted(value: Value) -> Value {
     match value {
-        Value::String(text) => String::from_utf8_lossy(&secret::redact(text.as_bytes())).into(),
+        Value::String(text) => secret::redact_lossy(text.as_bytes()).into(),
         Value::Array(items) => items.into_iter().map(redacted).collect(),
         other => other,
     }
