@@ -1,5 +1,6 @@
 //! `guardsh undo`.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -21,9 +22,9 @@ const NAMED: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The command's reference, as `--list` and the log show it, or `last`
-    #[arg(value_name = "REF", default_value = "last")]
-    reference: String,
+    /// The command's reference, as `--list` and the log show it, or a path [default: last]
+    #[arg(value_name = "REF")]
+    reference: Option<OsString>,
     /// Restore only these files and folders
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
@@ -49,13 +50,7 @@ pub fn run(args: Args) -> Result<u8> {
         list(&args, &session, &cwd, out)?;
         return Ok(SUCCESS);
     }
-    let absolute = |path: &PathBuf| paths::resolve_parent(&Machine::default(), &cwd.join(path));
-    let only: Vec<PathBuf> = args.paths.iter().map(absolute).collect();
-    let plan = match args.reference.as_str() {
-        "last" => Plan::for_last(&session, &only)?,
-        reference => Some(Plan::for_reference(&session, reference, &only)?),
-    };
-    let Some(plan) = plan else {
+    let Some(plan) = plan(&args, &session, &cwd)? else {
         let workspace = host::shown(&session.workspace);
         bail!("nothing to undo in {workspace}: `guardsh undo --list --all` shows what is kept");
     };
@@ -79,6 +74,21 @@ pub fn run(args: Args) -> Result<u8> {
         bail!("could not restore:\n  {}", failures.join("\n  "));
     }
     Ok(SUCCESS)
+}
+
+fn plan(args: &Args, session: &Session, cwd: &Path) -> Result<Option<Plan>> {
+    let absolute = |path: &Path| paths::resolve_parent(&Machine::default(), &cwd.join(path));
+    let mut only: Vec<PathBuf> = args.paths.iter().map(|path| absolute(path)).collect();
+    let Some(first) = args.reference.as_ref().filter(|first| *first != "last") else {
+        return Plan::for_last(session, &only);
+    };
+    // A kept path comes before the start of a reference, which `db` or `1` could also be.
+    let (reference, path) = (first.to_string_lossy(), absolute(first.as_ref()));
+    if keep::is_kept(&session.folders, &reference) || !undo::can_restore(session, &path)? {
+        return Plan::for_reference(session, &reference, &only).map(Some);
+    }
+    only.push(path);
+    Plan::for_last(session, &only)
 }
 
 fn list(args: &Args, session: &Session, cwd: &Path, out: &mut impl Write) -> Result<()> {

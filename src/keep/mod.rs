@@ -17,4 +17,4 @@ pub mod undo;
 pub use keeper::Keeper;
 pub use record::Loss;
 pub use scope::Disposable;
-pub use store::losses;
+pub use store::{is_kept, losses};

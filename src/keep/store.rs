@@ -43,6 +43,16 @@ pub fn losses(folders: &Folders) -> Result<Vec<Loss>> {
     read_losses(&folders.state()?.join(FOLDER)).context("cannot read the kept copies")
 }
 
+/// Whether anything is kept under a reference. This reads no loss.
+pub fn is_kept(folders: &Folders, reference: &str) -> bool {
+    let file = folders.state().map(|state| loss_file(&state.join(FOLDER), reference));
+    file.is_ok_and(|file| file.metadata().is_ok_and(|file| file.len() > 0))
+}
+
+fn loss_file(store: &Path, reference: &str) -> PathBuf {
+    store.join("losses").join(reference.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+}
+
 fn read_losses(store: &Path) -> io::Result<Vec<Loss>> {
     let mut losses = Vec::new();
     match fs::read_dir(store.join("losses")) {
@@ -184,7 +194,7 @@ impl<'a> Store<'a> {
             text.push(b'\n');
             serde_json::to_writer(&mut text, record)?;
         }
-        let path = self.loss_file(header);
+        let path = loss_file(&self.folder, &header.reference);
         let length = files::examine(&path)?.map_or(0, |file| file.len());
         if length == 0 {
             text.splice(..0, serde_json::to_vec(header)?);
@@ -197,14 +207,12 @@ impl<'a> Store<'a> {
     /// Makes a loss safe from a power cut.
     pub fn sync(&mut self, header: &Header) -> io::Result<()> {
         self.objects.seal()?;
-        let paths =
-            [self.loss_file(header), self.folder.join("losses"), self.folder.join("objects")];
+        let paths = [
+            loss_file(&self.folder, &header.reference),
+            self.folder.join("losses"),
+            self.folder.join("objects"),
+        ];
         paths.iter().try_for_each(|path| File::open(path)?.sync_all())
-    }
-
-    fn loss_file(&self, header: &Header) -> PathBuf {
-        let name = header.reference.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        self.folder.join("losses").join(name)
     }
 }
 

@@ -29,9 +29,7 @@ pub fn of(session: &Session, mut follower: Follower, own_reference: &str) -> Str
             _ => {}
         }
     }
-    let losses = keep::losses(&session.folders).unwrap_or_default();
-    let names = losses.iter().filter_map(|loss| loss.header.reference.split('.').next());
-    let kept = names.filter(|name| references.remove(*name)).count();
+    let kept = references.iter().filter(|it| keep::is_kept(&session.folders, it)).count();
 
     let count =
         |number: usize, what| format!("{number} {what}{}", if number == 1 { "" } else { "s" });

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ZonedDateTime, civil};
+use jiff::{Span, Timestamp, civil};
 use serde::de::DeserializeOwned;
 
 use crate::audit::{Event, Outcome, Record, Records, Risk};
+use crate::cli::display::local_zone;
 use crate::model::Decision;
 
 const OUTCOMES: &[&str] = &[
@@ -102,8 +102,9 @@ where
 }
 
 fn time(text: &str) -> Result<Timestamp, &'static str> {
-    let now = ZonedDateTime::now();
-    let local = |time: civil::DateTime| TimeZone::system().to_timestamp(time).ok();
+    let zone = local_zone();
+    let now = Timestamp::now().to_zoned_datetime(zone.clone());
+    let local = |time: civil::DateTime| zone.to_timestamp(time).ok();
     // "14:30:00" would also pass for a length of time, so the time of day is tried first.
     let today = || text.contains(':').then(|| text.parse().ok()).flatten();
     let ago = || now.checked_sub(text.parse::<Span>().ok()?.abs()).ok();

@@ -54,6 +54,11 @@ pub fn belongs_to(loss: &Loss, session: &Session) -> bool {
         || loss.git_states().any(|(repository, _)| repository == here)
 }
 
+/// Whether any loss holds something at or beneath `path`.
+pub fn can_restore(session: &Session, path: &Path) -> Result<bool> {
+    Ok(losses(&session.folders)?.iter().any(|loss| tree::covers(loss, path)))
+}
+
 impl Plan {
     /// For the loss with this reference, or with the only one that starts so.
     pub fn for_reference(session: &Session, reference: &str, only: &[PathBuf]) -> Result<Self> {

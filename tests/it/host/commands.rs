@@ -255,3 +255,13 @@ fn the_command_beside_a_copy_holds_no_secret_variables_value() {
     let listing = text(&fixture.guardsh(&["undo", "--list"]).stdout);
     assert!(listing.contains("rm notes.txt # [redacted:DB_PASSWORD]"), "{listing}");
 }
+
+#[test]
+fn a_path_alone_brings_back_only_that() {
+    let fixture = Fixture::empty();
+    ["a.txt", "b.txt", "c.txt"].iter().for_each(|name| fixture.write(name, name));
+    run(&fixture, "rm a.txt b.txt");
+    run(&fixture, "rm c.txt");
+    undo(&fixture, &["a.txt"]);
+    assert_eq!(["a.txt", "b.txt", "c.txt"].map(|name| fixture.exists(name)), [true, false, false]);
+}
