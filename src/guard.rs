@@ -3,9 +3,11 @@
 
 pub mod agent;
 mod author;
+mod bounds;
 mod case;
 pub mod command;
 mod cover;
+mod installers;
 mod lines;
 mod warden;
 
@@ -46,7 +48,9 @@ impl<'a> Guard<'a> {
         let began = Instant::now();
         let (verdict, shadow) = self.policy.judge(&request, &at, world);
         let context = Context { shadow, time_to_decide: began.elapsed(), ..Context::default() };
-        Case { context, ..Case::new(request, at, verdict) }
+        let mut case = Case { context, ..Case::new(request, at, verdict) };
+        case.add_installations();
+        case
     }
 
     /// Takes a case to its outcome. The request may go ahead only if the record's outcome lets it,

@@ -133,6 +133,9 @@ pub fn main(arguments: &[OsString]) -> u8 {
 }
 
 fn dispatch(arguments: &[OsString]) -> anyhow::Result<u8> {
+    if let Some(status) = launch::stand_in() {
+        return status;
+    }
     if let Some(program) = direct::program() {
         return direct::run(program, arguments);
     }

@@ -12,8 +12,9 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::author::Author;
+use super::bounds::{Bounds, Shortfall};
 use super::case::own_finding;
-use super::warden::{Bounds, CommandWarden, Memory};
+use super::warden::{Charge, CommandWarden, Memory};
 use super::{Case, Guard};
 use crate::agents::handover::Handover;
 use crate::agents::hook;
@@ -71,11 +72,12 @@ pub fn run(
         at: &at,
         text: b"",
         record,
-        began: Instant::now(),
+        charge: Charge::Command { began: Instant::now() },
         disposable: &disposable,
         keeper,
         inbox: None,
         memory: Memory::default(),
+        shortfall: Shortfall::default(),
     };
     let filters = process::count_filters("self").map(|ours| ours + 1);
     let (commands, agent, vigil) = (Vec::new(), 0, Vigil::new()?);
@@ -213,10 +215,9 @@ impl Warden for AgentWarden<'_> {
         self.programs.decide(case, caller_waits)
     }
 
-    fn approved(&mut self, case: Case) -> Option<String> {
+    fn approved(&mut self, case: Case) {
         self.approved = Some(crate::audit::command_text(&case.request).into_owned());
-        self.programs.memory.cover.add(&case.verdict);
-        None
+        self.programs.approved(case);
     }
 
     fn inbox(&self) -> Option<BorrowedFd<'_>> {
@@ -247,9 +248,7 @@ impl AgentWarden<'_> {
     fn standing(&self, pid: i32) -> Standing {
         let gate = std::process::id().cast_signed();
         let line: Vec<_> = lineage::lineage(pid).take_while(|above| above.pid != gate).collect();
-        let is_command = |process: &Process| {
-            self.commands.iter().any(|it| (it.pid, it.start) == (process.pid, process.start))
-        };
+        let is_command = |process: &Process| self.commands.iter().any(|it| it.is(process));
         match () {
             () if line.iter().any(is_command) => Standing::Command,
             () if process::count_filters(pid) != self.filters => Standing::Confined,

@@ -1,5 +1,6 @@
 //! A judged request, and the objections that the guard itself adds to it.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::audit::Context;
@@ -28,6 +29,22 @@ pub struct Case {
 impl Case {
     pub(super) fn new(request: Request, at: Situation, verdict: Verdict) -> Self {
         Self { request, at, verdict, context: Context::default(), patience: None }
+    }
+
+    /// The rules place a version manager in HOME, as `~/.pyenv`. The one on `PATH` may be another
+    /// user's, as in a container whose HOME was changed.
+    pub(super) fn add_installations(&mut self) {
+        let Self { at, verdict, .. } = self;
+        let places = &mut verdict.needs.writes;
+        let in_home = |name| at.home.as_ref().is_some_and(|home| places.contains(&home.join(name)));
+        let list = std::env::var_os("PATH").filter(|_| !places.is_empty()).unwrap_or_default();
+        let root = |folder: PathBuf| {
+            let is_root =
+                |above: &&Path| above.file_name().is_some_and(|name| in_home(name.to_owned()));
+            folder.ancestors().find(is_root).filter(|root| root.is_absolute()).map(Path::to_owned)
+        };
+        let roots: Vec<PathBuf> = std::env::split_paths(&list).filter_map(root).collect();
+        places.extend(roots);
     }
 
     /// Nobody is asked about what could only fail.

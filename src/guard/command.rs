@@ -2,14 +2,15 @@
 
 use std::io::{Write, stderr};
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 use nix::unistd::getppid;
 
 use super::author::Author;
-use super::warden::{Bounds, CommandWarden, Memory};
+use super::bounds::{Bounds, Shortfall};
+use super::warden::{Charge, CommandWarden, Memory};
 use super::{Case, Guard, REFUSED, lines};
 use crate::agents::handover::Handover;
 use crate::agents::housekeeping;
@@ -72,7 +73,6 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     let mut case = guard.judge(Request::Shell(script), at, &world);
     let author = Author::of_shell(&session, &text, &case.verdict);
     author.excuse(guard, &mut case, &world);
-    add_installations(&mut case);
     wants.extend(Want::of(&case.verdict, &text));
     if let Some(text) = feed.filter(|_| layers.floor.is_ok()).map(Feed::preview) {
         let sent = Request::Shell(Script { text, ..Script::default() });
@@ -124,11 +124,12 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
         at: &at,
         text: &text,
         record: record.clone(),
-        began,
+        charge: Charge::Command { began },
         disposable: &disposable,
         keeper: keeper.filter(Keeper::has_kept).unwrap_or_else(|| new_keeper(&record)),
         inbox,
         memory: Memory::of(&case.verdict),
+        shortfall: Shortfall::default(),
     };
     launch::run(Permit { program, layers, floor: bounds.floor }, warden, |status| {
         drop(feeder);
@@ -161,21 +162,6 @@ pub fn refusal(case: &Case, record: &Record, reader: impl AsFd) -> (String, u8) 
 fn is_read_only(error: &anyhow::Error) -> bool {
     let cause = error.downcast_ref::<std::io::Error>();
     cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::ReadOnlyFilesystem)
-}
-
-/// The rules place a version manager in HOME, as `~/.pyenv`. The one on `PATH` may be another
-/// user's, as in a container whose HOME was changed.
-fn add_installations(Case { at, verdict, .. }: &mut Case) {
-    let places = &mut verdict.needs.writes;
-    let in_home = |name| at.home.as_ref().is_some_and(|home| places.contains(&home.join(name)));
-    let list = std::env::var_os("PATH").filter(|_| !places.is_empty()).unwrap_or_default();
-    let root = |folder: PathBuf| {
-        let is_root =
-            |above: &&Path| above.file_name().is_some_and(|name| in_home(name.to_owned()));
-        folder.ancestors().find(is_root).filter(|root| root.is_absolute()).map(Path::to_owned)
-    };
-    let roots: Vec<PathBuf> = std::env::split_paths(&list).filter_map(root).collect();
-    places.extend(roots);
 }
 
 /// The shell opens its script again, and the operator may have taken minutes to answer.

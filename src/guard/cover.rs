@@ -56,12 +56,17 @@ impl Cover {
 
     /// A denial is never covered.
     pub fn covers(&self, finding: &Finding) -> bool {
+        finding.decision == Decision::Ask && self.has(&finding.effect) || self.approves(finding)
+    }
+
+    /// Whether it is covered by something that the operator said yes to.
+    pub fn approves(&self, finding: &Finding) -> bool {
         let is_part = |(whole, tool): &(Effect, Option<String>)| {
-            is_part_of(&finding.effect, whole)
+            finding.effect == *whole
+                || is_part_of(&finding.effect, whole)
                 || *tool == finding.tool && is_real_value_of(&finding.effect, whole)
         };
-        finding.decision == Decision::Ask
-            && (self.has(&finding.effect) || self.approved.iter().any(is_part))
+        finding.decision == Decision::Ask && self.approved.iter().any(is_part)
     }
 }
 

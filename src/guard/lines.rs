@@ -10,8 +10,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::bounds::{Bounds, NEW_SHELL, TOO_LATE};
 use super::cover::Cover;
-use super::warden::{Bounds, TOO_LATE};
 use super::{Guard, command};
 use crate::audit::Record;
 use crate::host::Session;
@@ -31,6 +31,8 @@ pub enum News {
         cover: Cover,
         /// The paths of which a copy has been made.
         kept: Vec<OsString>,
+        /// What it needs beyond the shell's floor.
+        wants: Vec<Want>,
         /// No earlier command's job is running, so no earlier approval is needed any more.
         is_alone: bool,
     },
@@ -124,9 +126,12 @@ impl Lines<'_> {
             return Ok(Ruling::Refuse { message, status });
         }
 
-        let unmet = self.bounds.unmet(&case.verdict);
+        // The gate can widen the floor of a program, but not that of the shell itself.
+        let wants = self.bounds.unmet(&case.verdict);
+        let own = Want::of_redirections(&case.verdict);
+        let is_lost = |want: &Want| want.is_vital() && (!gated || own.contains(want));
         let is_owed =
-            unmet.iter().any(Want::is_vital) && owed::to_next_command(session, unmet).is_ok();
+            wants.iter().any(is_lost) && owed::to_next_command(session, wants.clone()).is_ok();
         let is_approved = case.verdict.objections().next().is_some();
         let mut cover = Cover::default();
         cover.add(&case.verdict);
@@ -134,7 +139,13 @@ impl Lines<'_> {
         let kept = case.verdict.keeps.into_iter().filter_map(path).collect();
         session.begin_command()?;
         let is_alone = !typed.has_jobs;
-        self.tell_gate(&News::Began { record: record.clone().into(), cover, kept, is_alone });
+        self.tell_gate(&News::Began {
+            record: record.clone().into(),
+            cover,
+            kept,
+            wants,
+            is_alone,
+        });
         self.running = Some((record, policy, Instant::now()));
         let (always, on_failure) =
             (is_approved.then_some(TOO_LATE), (!is_approved).then_some(NEW_SHELL));
@@ -150,6 +161,3 @@ impl Lines<'_> {
         let _ = self.outbox.write_all(&[&json.len().to_ne_bytes(), &*json].concat());
     }
 }
-
-const NEW_SHELL: &str = "guardsh: that command may have lacked access which a running shell cannot \
-    be given. A new shell will have it.";

@@ -7,36 +7,23 @@ use std::time::Instant;
 
 use bstr::ByteSlice;
 
+use super::bounds::{Bounds, Claim, Shortfall};
 use super::case::{UNKEPT, own_finding};
 use super::cover::Cover;
+use super::installers::Installers;
 use super::lines::{Inbox, News};
 use super::{Case, Guard};
-use crate::audit::{Context, Outcome, Record, Via};
-use crate::host::Session;
+use crate::agents::launcher::SHELLS;
+use crate::audit::{Context, Record, Via};
 use crate::keep::{Disposable, Keeper};
-use crate::launch::{self, Act, Attempt, Floor, Layers, Scope, Want, Warden, owed};
+use crate::launch::{self, Act, Attempt, Floor, Layers, Scope, Want, Warden, Widening};
 use crate::model::{
-    ChangeKind, Decision, Effect, Finding, Keep, Loss, Place, Request, Situation, Verdict, World,
-    paths, text,
+    ChangeKind, Decision, Effect, Finding, Keep, Loss, Request, Situation, Verdict, World, paths,
+    text,
 };
 use crate::sys::lineage::{self, Process};
 
-/// What a package's own install scripts do to a system.
-const MAINTENANCE: &[&str] =
-    &["system-change", "access-change", "persistence", "service-disruption", "privilege"];
 const LONGEST_LINK: usize = 200;
-
-pub const TOO_LATE: &str = "guardsh: approved, but what is already running cannot be given that \
-    access, so it may fail. The next command that guardsh starts will have it.";
-const TRY_AGAIN: &str = "guardsh: a program in this command may have lacked access that it is \
-    entitled to. The same command will have it when run again.";
-
-/// One command's confinement, which cannot change while it runs.
-#[derive(Clone, Copy)]
-pub struct Bounds<'a> {
-    pub layers: Layers,
-    pub floor: Option<&'a Floor>,
-}
 
 pub struct CommandWarden<'a> {
     pub guard: Guard<'a>,
@@ -44,11 +31,26 @@ pub struct CommandWarden<'a> {
     pub at: &'a Situation,
     pub text: &'a [u8],
     pub record: Record,
-    pub began: Instant,
+    pub charge: Charge,
     pub disposable: Disposable<'a>,
     pub keeper: Keeper<'a>,
     pub inbox: Option<Inbox>,
     pub memory: Memory,
+    pub shortfall: Shortfall,
+}
+
+/// What a warden answers for.
+pub enum Charge {
+    Command {
+        began: Instant,
+    },
+    /// One of a command's programs, on a floor of its own.
+    Program {
+        /// The programs that led to it.
+        chain: Vec<String>,
+        /// Where it, and any package manager above it, works.
+        workplaces: Vec<PathBuf>,
+    },
 }
 
 /// What has been settled while the command ran.
@@ -57,45 +59,21 @@ pub struct Memory {
     pub cover: Cover,
     /// Copied by another keeper, or left uncopied on the operator's word.
     settled_keeps: Vec<Keep>,
-    /// Programs that are running, and the places where they and their helpers work.
-    installers: Vec<(Process, Vec<PathBuf>)>,
-    /// The places where the command's own tools work.
-    workplaces: Vec<PathBuf>,
+    installers: Installers,
     /// The last program to start, if it is an `rm` of nothing but build output.
     sweeper: Option<i32>,
-    /// What allowed programs wanted, and the floor could no longer give.
-    unmet: Vec<Want>,
-}
-
-impl Bounds<'_> {
-    /// After a refusal beneath `command`: a late approval must find its next try's floor wide enough.
-    pub fn await_approval(
-        &self,
-        session: &Session,
-        command: &[u8],
-        verdict: &Verdict,
-        record: &Record,
-    ) {
-        if matches!(record.outcome, Outcome::Unattended | Outcome::TimedOut) {
-            let _ = owed::if_approved(session, command, &record.reference, self.unmet(verdict));
-        }
-    }
-
-    pub fn unmet(&self, verdict: &Verdict) -> Vec<Want> {
-        let is_unmet = |want: &Want| match want {
-            Want::Privileges => {
-                self.layers.forbid_privileges() && !nix::unistd::geteuid().is_root()
-            }
-            _ => self.floor.is_some_and(|floor| !floor.admits(want)),
-        };
-        Want::of(verdict, b"").into_iter().filter(is_unmet).collect()
-    }
 }
 
 impl Warden for CommandWarden<'_> {
     type Case = Case;
 
     const SCOPE: Scope = Scope::Command;
+
+    fn started(&mut self, pid: i32) {
+        if let Charge::Program { workplaces, .. } = &self.charge {
+            self.memory.installers.note(pid, workplaces.clone());
+        }
+    }
 
     fn floor(&self) -> Option<&Floor> {
         self.bounds.floor
@@ -138,8 +116,45 @@ impl Warden for CommandWarden<'_> {
                 })
             }
         }?;
-        case.context = Context { chain: chain(pid), ..self.context(&case) };
+        case.context = Context {
+            chain: self.chain(std::process::id().cast_signed(), pid),
+            ..self.context(&case)
+        };
         Some(case)
+    }
+
+    fn take_widening(&mut self) -> Option<Widening> {
+        self.shortfall.widening.take()
+    }
+
+    fn widen(&mut self, stand_in: i32, Widening { wants, .. }: Widening) -> Option<Layers> {
+        let (session, settings) = (self.guard.session, &self.guard.policy.rules.settings);
+        let layers = self.bounds.layers.suited_to(&wants);
+        let floor = self.bounds.floor.filter(|_| layers.floor.is_ok()).map(|floor| {
+            let mut floor = floor.widened(&wants);
+            floor.prepare();
+            // It serves for as long as this process lives.
+            &*Box::leak(floor.into())
+        });
+        let above = Process::of(stand_in)?.parent;
+        self.charge = Charge::Program {
+            chain: self.chain(nix::unistd::getppid().as_raw(), above),
+            workplaces: self.memory.installers.places_of(stand_in),
+        };
+        // The outer gate goes on with the files that its keeper has open.
+        let (name, command) = (self.record.reference.as_str(), self.record.command.clone());
+        let keeper =
+            Keeper::new(session, &settings.keep, self.disposable, name, command.into_bytes());
+        std::mem::forget(std::mem::replace(&mut self.keeper, keeper));
+        (self.bounds, self.inbox, self.memory.sweeper) = (Bounds { layers, floor }, None, None);
+        self.shortfall = Shortfall::default();
+        Some(layers)
+    }
+
+    fn go_without(&mut self, widening: Widening) -> Option<String> {
+        self.shortfall
+            .go_without(self.guard.session, widening, self.inbox.is_some())
+            .map(Into::into)
     }
 
     fn are_alike(one: &Case, other: &Case) -> bool {
@@ -159,12 +174,8 @@ impl Warden for CommandWarden<'_> {
         }
     }
 
-    fn approved(&mut self, case: Case) -> Option<String> {
+    fn approved(&mut self, case: Case) {
         self.memory.cover.add(&case.verdict);
-        let unmet = self.bounds.unmet(&case.verdict);
-        let is_vital = unmet.iter().any(Want::is_vital);
-        let is_owed = !unmet.is_empty() && owed::to_next_command(self.guard.session, unmet).is_ok();
-        (is_owed && is_vital).then(|| TOO_LATE.into())
     }
 
     fn inbox(&self) -> Option<BorrowedFd<'_>> {
@@ -179,31 +190,37 @@ impl Warden for CommandWarden<'_> {
         let session = self.guard.session;
         session.end_command();
         self.keeper.finish();
-        let News::Began { record, cover, kept, is_alone } = news else { return };
+        let News::Began { record, cover, kept, wants, is_alone } = news else { return };
         let _ = session.begin_command();
         if is_alone {
             self.memory = Memory::default();
         }
         self.memory.cover.absorb(cover);
+        self.shortfall.promised = wants;
         let name = record.reference.to_string();
         self.memory.settled_keeps = kept.into_iter().map(|path| Keep::Path(path.into())).collect();
         let settings = &self.guard.policy.rules.settings.keep;
-        self.keeper =
-            Keeper::new(session, settings, self.disposable, &name, record.command.into_bytes());
-        self.record.reference = record.reference;
+        self.keeper = Keeper::new(
+            session,
+            settings,
+            self.disposable,
+            &name,
+            record.command.clone().into_bytes(),
+        );
+        (self.record.reference, self.record.command) = (record.reference, record.command);
     }
 
     fn ended(&mut self, status: ExitStatus, abandoned: bool) -> Option<String> {
-        if abandoned && let Ok(log) = self.guard.log() {
-            let _ = log.ended(&self.record, launch::status_code(status), self.began.elapsed());
+        match self.charge {
+            Charge::Command { began } if abandoned && let Ok(log) = self.guard.log() => {
+                let _ = log.ended(&self.record, launch::status_code(status), began.elapsed());
+            }
+            Charge::Command { .. } => {}
+            Charge::Program { .. } => self.bounds.floor.into_iter().for_each(Floor::tidy),
         }
         self.keeper.finish();
-        let unmet = std::mem::take(&mut self.memory.unmet);
-        let is_likely = unmet.iter().any(Want::is_vital);
-        let may_be_why = !status.success() && !unmet.is_empty();
-        let is_owed =
-            may_be_why && owed::to_same_command(self.guard.session, self.text, unmet).is_ok();
-        (is_owed && is_likely).then(|| TRY_AGAIN.into())
+        let failed = || self.shortfall.after_failure(self.guard.session, self.text);
+        (!status.success()).then(failed).flatten().map(Into::into)
     }
 
     fn close(&mut self) {
@@ -223,16 +240,15 @@ impl CommandWarden<'_> {
         let at = Situation { cwd: cwd.into(), tainted_by: session.tainted_by(), ..self.at.clone() };
         let mut case = self.guard.judge(request, at, &session.machine().seen_by(pid, environment));
         let was_shown = self.memory.cover.has_program(&case.request, cwd);
-        let findings = case.verdict.findings.iter_mut();
-        for finding in findings.filter(|finding| finding.decision != Decision::Allow) {
-            if was_shown && finding.decision == Decision::Ask
-                || self.memory.cover.covers(finding)
-                || self.is_upkeep(finding)
-                || self.is_installing(pid, finding)
-            {
-                finding.decision = Decision::Allow;
-            }
-        }
+        let Memory { cover, installers, .. } = &self.memory;
+        let is_approved = |finding: &Finding| {
+            was_shown && finding.decision == Decision::Ask || cover.approves(finding)
+        };
+        allow(&mut case, |it| !is_approved(it) && (cover.covers(it) || installers.excuse(pid, it)));
+        // What is wanted depends on what the operator had to be asked.
+        let unmet = self.bounds.unmet(&case.verdict);
+        let has_approval = case.verdict.objections().any(is_approved);
+        allow(&mut case, is_approved);
         if case.verdict.decision() != Decision::Allow {
             return Some(case);
         }
@@ -253,14 +269,29 @@ impl CommandWarden<'_> {
             let finding = own_finding("taint", Decision::Deny, format!("{error:#}."));
             return Some(self.case_against(pid, finding));
         }
-        for want in self.bounds.unmet(&case.verdict) {
-            if self.memory.unmet.len() < 1000 && !self.memory.unmet.contains(&want) {
-                self.memory.unmet.push(want);
-            }
-        }
+        self.meet_wants(unmet, &case, has_approval);
         self.memory.sweeper = self.is_sweeping(&case).then_some(pid);
-        self.note_installer(pid, case.verdict.needs.writes);
+        self.memory.installers.note(pid, case.verdict.needs.writes);
         None
+    }
+
+    fn meet_wants(&mut self, mut unmet: Vec<Want>, case: &Case, has_approval: bool) {
+        let Bounds { layers, floor } = self.bounds;
+        let is_tool = |path: &Path| {
+            let is_writable =
+                |floor: &Floor| path.canonicalize().is_ok_and(|it| floor.is_open(&it));
+            let named = case.verdict.segments.iter().filter_map(|it| it.argv.first()?.to_path());
+            let is_shell = |program: PathBuf| SHELLS.iter().any(|shell| program.ends_with(shell));
+            !named.chain([path.into()]).any(is_shell) && !floor.is_some_and(is_writable)
+        };
+        let claim = || match &case.request {
+            _ if has_approval => Claim::Approved,
+            Request::Program { path, .. } if is_tool(path) => Claim::Tool,
+            _ => Claim::Other,
+        };
+        let required = &self.guard.policy.rules.settings.layers;
+        unmet.retain(|want| layers.suited_to(std::slice::from_ref(want)).satisfy(required).is_ok());
+        self.shortfall.weigh(unmet, claim, floor);
     }
 
     /// Whether this is the system's `rm`, on what is disposable whatever git says of it.
@@ -291,55 +322,6 @@ impl CommandWarden<'_> {
         };
         (is_git(next) || next.ends_with("ssh"))
             && Process::of(pid).and_then(|process| process.program()).is_some_and(is_installed_git)
-    }
-
-    fn note_installer(&mut self, pid: i32, places: Vec<PathBuf>) {
-        if !places.is_empty() {
-            let installers = &mut self.memory.installers;
-            installers
-                .retain(|(then, _)| Process::of(then.pid).is_some_and(|p| p.start == then.start));
-            installers.extend(Process::of(pid).map(|process| (process, places)));
-        }
-    }
-
-    /// Whether this only tends a hidden folder of a tool that the command runs, as pyenv rewrites its
-    /// shims after pip has ended.
-    fn is_upkeep(&self, finding: &Finding) -> bool {
-        let (Effect::Write { target, loss } | Effect::Delete { target, loss }) = &finding.effect
-        else {
-            return false;
-        };
-        let is_within = |place: &PathBuf| {
-            place.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-                && target.path.as_ref().is_some_and(|path| path.starts_with(place))
-        };
-        (finding.rule == "outside-workspace" && *loss != Loss::Sweeping)
-            && self.memory.workplaces.iter().any(is_within)
-    }
-
-    /// Whether this is the ordinary work of a package manager above process `pid`.
-    fn is_installing(&self, pid: i32, finding: &Finding) -> bool {
-        let is_its_work = |places: &[PathBuf]| match &finding.effect {
-            Effect::Write { target, .. } | Effect::Delete { target, .. } => {
-                let is_within = |path: &PathBuf| places.iter().any(|place| path.starts_with(place));
-                // The system's own credentials, such as `/etc/shadow`, belong to its packages.
-                let is_users = target.place == Place::Credentials
-                    && !target.path.iter().all(|path| path.starts_with("/etc"));
-                !(is_users || matches!(target.place, Place::Guard | Place::Everything))
-                    && target.path.as_ref().is_some_and(is_within)
-            }
-            Effect::Hazard { name } => {
-                MAINTENANCE.contains(&name.as_str()) && places.iter().any(|place| place == "/etc")
-            }
-            _ => false,
-        };
-        let is_above = |installer: &Process| {
-            lineage::lineage(pid)
-                .skip(1)
-                .any(|p| (p.pid, p.start) == (installer.pid, installer.start))
-        };
-        let mut installers = self.memory.installers.iter();
-        !finding.is_final && installers.any(|(it, places)| is_its_work(places) && is_above(it))
     }
 
     /// Whatever is older inside a new folder is kept when it is unlinked.
@@ -393,6 +375,18 @@ impl CommandWarden<'_> {
         Case::new(request, at, Verdict::default())
     }
 
+    /// The programs from the command down to process `pid`, which is beneath process `gate`.
+    fn chain(&self, gate: i32, pid: i32) -> Vec<String> {
+        let above = lineage::lineage(pid).take_while(|process| process.pid != gate);
+        let mut chain: Vec<String> = above.filter_map(command_line).collect();
+        if let Charge::Program { chain: outer, .. } = &self.charge {
+            chain.extend(outer.iter().rev().cloned());
+        }
+        chain.dedup();
+        chain.reverse();
+        chain
+    }
+
     fn context(&self, case: &Case) -> Context {
         let (parent, layers) = (Some(self.record.reference.clone()), self.bounds.layers.names());
         Context { via: Via::Gate, parent, layers, ..case.context.clone() }
@@ -403,8 +397,8 @@ impl Memory {
     /// Starts from the command's own verdict, whose copies have been made.
     pub fn of(verdict: &Verdict) -> Self {
         let settled_keeps = verdict.keeps.iter().filter(|keep| is_in_git(keep)).cloned().collect();
-        let workplaces = verdict.needs.writes.clone();
-        let mut memory = Self { settled_keeps, workplaces, ..Self::default() };
+        let installers = Installers::of_command(verdict.needs.writes.clone());
+        let mut memory = Self { settled_keeps, installers, ..Self::default() };
         memory.cover.add(verdict);
         memory
     }
@@ -414,22 +408,20 @@ fn is_in_git(keep: &Keep) -> bool {
     !matches!(keep, Keep::Path(_))
 }
 
-/// The programs between the gate and process `pid`, outermost first.
-fn chain(pid: i32) -> Vec<String> {
-    let gate = std::process::id().cast_signed();
-    let shown = |process: Process| {
-        let mut argv = process.arguments();
-        if let Some(first) = argv.first_mut() {
-            *first = paths::as_bytes(Path::new(paths::from_bytes(first).file_name()?)).to_vec();
-        }
-        let line = bstr::join(" ", argv);
-        // Redacted before it is cut, since half a secret would not be recognised.
-        let line = text::visible(crate::model::secret::redact(&line).trim());
-        Some(line.chars().take(LONGEST_LINK).collect::<String>())
-    };
-    let above = lineage::lineage(pid).take_while(|process| process.pid != gate);
-    let mut chain: Vec<String> = above.filter_map(shown).collect();
-    chain.dedup();
-    chain.reverse();
-    chain
+fn allow(case: &mut Case, is_settled: impl Fn(&Finding) -> bool) {
+    let findings = case.verdict.findings.iter_mut();
+    let settled = findings.filter(|it| it.decision != Decision::Allow && is_settled(it));
+    settled.for_each(|finding| finding.decision = Decision::Allow);
+}
+
+/// As a link of a chain.
+fn command_line(process: Process) -> Option<String> {
+    let mut argv = process.arguments();
+    if let Some(first) = argv.first_mut() {
+        *first = paths::as_bytes(Path::new(paths::from_bytes(first).file_name()?)).to_vec();
+    }
+    let line = bstr::join(" ", argv);
+    // Redacted before it is cut, since half a secret would not be recognised.
+    let line = text::visible(crate::model::secret::redact(&line).trim());
+    Some(line.chars().take(LONGEST_LINK).collect())
 }

@@ -151,8 +151,11 @@ impl World for Machine<'_> {
             -1 => true,
             // The sender's own group ends with its command, and takes no other guard with it.
             0 => false,
-            ..0 => lineage::all().any(|process| -process.group == pid && process.is_guardsh()),
-            _ => Process::of(pid).is_some_and(|process| process.is_guardsh()),
+            ..0 => lineage::all()
+                .any(|it| -it.group == pid && it.is_guardsh() && !it.serves_one_program()),
+            // A stand-in passes the signal on to its program.
+            _ => Process::of(pid)
+                .is_some_and(|it| it.is_guardsh() && (it.is_fork || !it.serves_one_program())),
         }
     }
 }

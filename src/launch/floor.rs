@@ -1,12 +1,15 @@
 //! The plan of one command's floor: where it may write, and what it may not read.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::Want;
+use super::listing::Listing;
 use super::spares::{self, Spares};
 use crate::model::settings::FloorGrants;
 use crate::model::{Situation, World, paths};
@@ -16,10 +19,14 @@ use crate::sys::files;
 const UNTOUCHED: Duration = Duration::from_secs(1);
 /// How the names of the files among a tool's `writes` end.
 const APPENDED: &[&str] = &["known_hosts", "history", "hsts", "rc", "versions"];
+/// What is installed beneath a prefix.
+const INSTALLED: &[&str] = &["bin", "etc", "include", "lib", "share"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Floor {
-    /// Anything goes, at and beneath these.
+    /// Anything goes at and beneath these, for every command. Most do not exist.
+    pub(super) standing: Vec<PathBuf>,
+    /// The same, for this command.
     pub(super) open: BTreeSet<PathBuf>,
     pub(super) readable: BTreeSet<PathBuf>,
     /// Files, or else empty folders, may be removed beneath these.
@@ -32,7 +39,10 @@ pub struct Floor {
     pub(super) spares: Spares,
     /// How many of the spares the command is known to need.
     awaited: usize,
-    home: PathBuf,
+    pub(super) home: PathBuf,
+    pub(super) in_home: Listing,
+    /// When the plan was finished.
+    prepared: Option<SystemTime>,
     state: Option<PathBuf>,
     guard_files: Vec<PathBuf>,
     missing_folders: Vec<PathBuf>,
@@ -42,21 +52,23 @@ pub struct Floor {
 impl Floor {
     /// What every command gets. Nothing is changed until [`prepare`](Self::prepare).
     pub fn new(grants: &FloorGrants, at: &Situation, world: &dyn World) -> Self {
+        let home = at.home.clone().unwrap_or("/".into());
         let mut floor = Self {
-            home: at.home.clone().unwrap_or("/".into()),
+            in_home: Listing::of(&home),
+            home,
             state: at.guard_state.clone(),
             guard_files: at.guard_files.clone(),
             ..Self::default()
         };
-        floor.open.insert(at.workspace.clone());
+        floor.standing.push(at.workspace.clone());
         if let Some(repository) = world.repository(&at.workspace)
             && repository.top() == at.workspace
         {
-            floor.open.insert(repository.common_dir().into());
+            floor.standing.push(repository.common_dir().into());
             for tree in repository.worktrees().into_iter().filter(|tree| *tree != at.workspace) {
                 // `git worktree remove` ends by removing the empty folder.
                 floor.loses_folders.extend(tree.parent().map(Path::to_owned));
-                floor.open.insert(tree);
+                floor.standing.push(tree);
             }
         }
         for pattern in &grants.writable {
@@ -64,14 +76,44 @@ impl Floor {
                 if pattern.ends_with('/') && !path.exists() {
                     floor.missing_folders.push(path.clone());
                 }
-                floor.open.insert(path);
+                floor.standing.push(path);
             }
         }
         let private = grants.private.iter().flat_map(|pattern| expand(pattern, &floor.home));
-        let existing = private.filter(|path| path.exists());
+        let existing = private.filter(|path| floor.may_exist(path) && path.exists());
         floor.hidden = existing.map(|path| paths::resolve(world, &path)).collect();
         floor.hidden.extend(at.guard_state.clone());
         floor
+    }
+
+    /// The same plan with `wants` granted too, for a program that starts later.
+    pub fn widened(&self, wants: &[Want]) -> Self {
+        let (missing_folders, missing_files) = Default::default();
+        let in_home = Listing::of(&self.home);
+        let mut floor =
+            Self { in_home, missing_folders, missing_files, awaited: 0, ..self.clone() };
+        floor.gather_spares();
+        wants.iter().for_each(|want| floor.grant(want));
+        floor
+    }
+
+    /// Whether a folder that is granted name by name may have gained a name, which is unreadable.
+    pub fn is_outdated(&self) -> bool {
+        let has_changed =
+            |folder: &Path| fs::metadata(folder).and_then(|it| it.modified()).ok() >= self.prepared;
+        let hidden = self.hidden.iter().filter(|path| self.hides(path));
+        BTreeSet::from_iter(hidden.flat_map(|it| it.ancestors().skip(1)))
+            .into_iter()
+            .any(has_changed)
+    }
+
+    /// Settles most paths in HOME with no system call.
+    pub(super) fn may_exist(&self, path: &Path) -> bool {
+        let rest = paths::as_bytes(path).strip_prefix(paths::as_bytes(&self.home));
+        let name = rest.and_then(|rest| rest.strip_prefix(b"/")?.split(|it| *it == b'/').next());
+        name.is_none_or(|name| {
+            matches!(name, b"" | b"." | b"..") || self.in_home.may_hold(OsStr::from_bytes(name))
+        })
     }
 
     /// Only a gate can put a spare folder in place.
@@ -138,6 +180,9 @@ impl Floor {
                     && !self.hidden.iter().any(|h| h.starts_with(path) && self.hides(h))
             }
             Want::Read(path) => !self.hides(path) || !path.is_file(),
+            Want::Workplace(path) if self.is_prefix(path) => {
+                INSTALLED.iter().all(|name| self.is_open(&path.join(name)))
+            }
             Want::File(path) | Want::Folder(path) | Want::Write(path) | Want::Workplace(path) => {
                 self.is_open(path)
             }
@@ -154,7 +199,7 @@ impl Floor {
 
     pub fn is_open(&self, path: &Path) -> bool {
         let is_clear_of = |spared: &Vec<PathBuf>| !spared.iter().any(|s| path.starts_with(s));
-        covers(&self.open, path) || self.open_but.as_ref().is_some_and(is_clear_of)
+        self.is_granted(path) || self.open_but.as_ref().is_some_and(is_clear_of)
     }
 
     /// Whether the directory entry is certain to be neither removable nor replaceable.
@@ -164,18 +209,18 @@ impl Floor {
         };
         // A granted path may be a link to this one.
         let is_linked =
-            || self.open.iter().flat_map(fs::canonicalize).any(|it| entry.starts_with(it));
+            || self.granted().flat_map(fs::canonicalize).any(|it| entry.starts_with(it));
         !self.is_open(entry) && !may_lose() && !is_linked()
     }
 
     pub fn hides(&self, path: &Path) -> bool {
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
-            && !covers(&self.open, path)
+            && !self.is_granted(path)
             && !covers(&self.readable, path)
     }
 
     /// Creates what is granted but missing. What cannot be created, the command could not either.
-    pub fn prepare(&self) {
+    pub fn prepare(&mut self) {
         for folder in &self.missing_folders {
             let _ = match folder.strip_prefix(&self.home).map(paths::as_bytes) {
                 Ok([b'.', ..]) => files::create_private_folder(folder),
@@ -189,6 +234,10 @@ impl Floor {
             options.write(true).create_new(true).mode(if is_private { 0o600 } else { 0o666 });
             let _ = options.open(file).and_then(|file| file.set_modified(untouched()));
         }
+        if !(self.missing_folders.is_empty() && self.missing_files.is_empty()) {
+            self.in_home = Listing::of(&self.home);
+        }
+        self.prepared = Some(SystemTime::now());
     }
 
     /// Removes the files that were created for a command which never wrote them.
@@ -205,7 +254,7 @@ impl Floor {
     /// Makes a folder for the command, if it is granted, or leads to what is, but the command could
     /// not make it itself. `mode` is asked for only then.
     pub fn make_folder(&self, path: &Path, mode: impl FnOnce() -> u32) -> bool {
-        let granted = self.open.range(path.to_owned()..).next().filter(|it| it.starts_with(path));
+        let granted = self.granted().filter(|granted| granted.starts_with(path)).min();
         match granted.filter(|_| !self.is_open(path.parent().unwrap_or(path))) {
             None => false,
             Some(granted) if granted == path => self.spares.become_folder(path, mode()).is_ok(),
@@ -230,11 +279,27 @@ impl Floor {
             && nearest_folder(folder).is_some_and(|it| self.spares.reach(it))
     }
 
-    fn grant_workplace(&mut self, path: &Path) {
+    fn granted(&self) -> impl Iterator<Item = &PathBuf> {
+        self.standing.iter().chain(&self.open)
+    }
+
+    fn is_granted(&self, path: &Path) -> bool {
+        // Bytes compare much faster than paths do, and both have their links resolved.
+        let is_beneath = |root: &PathBuf| {
+            paths::as_bytes(path).starts_with(paths::as_bytes(root)) && path.starts_with(root)
+        };
+        self.standing.iter().any(is_beneath) || covers(&self.open, path)
+    }
+
+    /// Whether a tool's workplace is too wide to open whole: `~/.local`, say, to install under.
+    fn is_prefix(&self, path: &Path) -> bool {
         let holds_state = self.state.as_ref().is_some_and(|state| state.starts_with(path));
-        if holds_state && path.starts_with(&self.home) || self.is_above_home(path) {
-            // Such as `~/.local`, as a prefix to install under.
-            self.open.extend(["bin", "etc", "include", "lib", "share"].map(|name| path.join(name)));
+        holds_state && path.starts_with(&self.home) || self.is_above_home(path)
+    }
+
+    fn grant_workplace(&mut self, path: &Path) {
+        if self.is_prefix(path) {
+            self.open.extend(INSTALLED.iter().map(|name| path.join(name)));
         } else if paths::as_bytes(path).ends_with(b"/") {
             self.open_folder(path);
         } else {
@@ -269,13 +334,16 @@ fn covers(roots: &BTreeSet<PathBuf>, path: &Path) -> bool {
 
 /// The paths that a pattern of the rules names. One without wildcards costs no system call.
 fn expand(pattern: &str, home: &Path) -> Vec<PathBuf> {
-    let (mut found, rest) = match pattern.split_at_checked(1) {
-        Some(("~", rest)) => (vec![home.to_owned()], rest),
-        Some(("/", rest)) => (vec![PathBuf::from("/")], rest),
+    let (start, rest) = match pattern.split_at_checked(1) {
+        Some(("~", rest)) => (home, rest),
+        Some(("/", rest)) => (Path::new("/"), rest),
         _ => return Vec::new(),
     };
+    let mut path = PathBuf::with_capacity(start.as_os_str().len() + pattern.len());
+    path.push(start);
+    let mut found = vec![path];
     for name in rest.trim_end_matches("/**").split('/').filter(|name| !name.is_empty()) {
-        if !name.contains(['*', '?', '[', '{']) {
+        if !name.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'{')) {
             found.iter_mut().for_each(|path| path.push(name));
             continue;
         }

@@ -3,6 +3,7 @@
 pub mod feed;
 mod floor;
 mod layers;
+mod listing;
 pub mod owed;
 mod real_shell;
 mod spares;
@@ -16,12 +17,14 @@ mod platform;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::Context;
+
 pub use floor::Floor;
 pub use layers::{Absence, Layers};
-pub use platform::{Vigil, enclosure, peek_at_pipe, run};
+pub use platform::{Vigil, enclosure, peek_at_pipe, run, stand_in};
 pub use real_shell::Flavour;
 pub use want::Want;
-pub use warden::{Act, Attempt, Warden};
+pub use warden::{Act, Attempt, Warden, Widening};
 
 use crate::host::shown;
 use crate::sys::process::Image;
@@ -71,16 +74,17 @@ pub fn privileges_are_out_of_reach() -> bool {
 impl Program {
     /// Becomes the program, with no further confinement. Returns only if that fails.
     pub fn exec(&self) -> anyhow::Error {
-        self.cannot_start(self.image().map_or_else(|error| error, |image| image.exec()))
+        self.image().map_or_else(|error| error, |image| cannot_start(&image, image.exec()))
     }
 
-    fn image(&self) -> std::io::Result<Image> {
-        Image::new(self.path.as_os_str(), &self.argv, &self.variables)
+    fn image(&self) -> anyhow::Result<Image> {
+        let image = Image::new(self.path.as_os_str(), &self.argv, &self.variables);
+        image.with_context(|| format!("cannot start {}", shown(&self.path)))
     }
+}
 
-    fn cannot_start(&self, cause: std::io::Error) -> anyhow::Error {
-        anyhow::Error::new(cause).context(format!("cannot start {}", shown(&self.path)))
-    }
+fn cannot_start(image: &Image, cause: std::io::Error) -> anyhow::Error {
+    anyhow::Error::new(cause).context(format!("cannot start {}", shown(image.path())))
 }
 
 /// A status as `$?` has it.

@@ -26,6 +26,10 @@ pub fn peek_at_pipe() -> Vec<u8> {
     Vec::new()
 }
 
+pub fn stand_in() -> Option<anyhow::Result<u8>> {
+    None
+}
+
 pub fn run(
     mut permit: Permit<'_>,
     _warden: impl Warden,

@@ -50,6 +50,17 @@ impl Want {
         wants
     }
 
+    /// The wants for files that the shell opens itself.
+    pub fn of_redirections(verdict: &Verdict) -> Vec<Self> {
+        let is_shells = |finding: &&Finding| {
+            let path = finding.effect.target().and_then(|target| target.path.as_deref());
+            path.zip(verdict.segment_of(finding)).is_none_or(|(path, it)| is_redirected(it, path))
+        };
+        let findings =
+            verdict.findings.iter().filter(|finding| !finding.deferred).filter(is_shells);
+        findings.filter_map(|finding| Self::for_finding(finding, verdict, b"")).collect()
+    }
+
     /// The wants that need nobody's approval, of commands that have yet to be decided.
     pub fn unasked(mut verdict: Verdict) -> Vec<Self> {
         verdict.findings.retain(|finding| finding.decision == Decision::Allow);
@@ -102,9 +113,7 @@ impl Want {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         let has = |word: &str| segment.argv.iter().any(|w| w.known() == Some(word.as_bytes()));
         let tool = finding.tool.as_deref().unwrap_or_default();
-        let mut redirected = segment.redirections.iter().filter_map(|to| to.path.known());
-        let in_place = WRITE_IN_PLACE.contains(&tool)
-            || redirected.any(|to| to.rsplit_str("/").next() == Some(name));
+        let in_place = WRITE_IN_PLACE.contains(&tool) || is_redirected(segment, &path);
         let makes_folder = tool == "mkdir"
             || tool == "git" && (has("clone") || has("init") || has("worktree") && has("add"));
         let mentions = |earlier: &Segment| {
@@ -121,6 +130,12 @@ impl Want {
             () => Self::Write(path),
         }
     }
+}
+
+fn is_redirected(segment: &Segment, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let mut redirected = segment.redirections.iter().filter_map(|to| to.path.known());
+    redirected.any(|to| to.rsplit_str("/").next() == Some(name))
 }
 
 /// Privileges cost both layers. `crontab -l` needs them and is never asked about, so it gets them

@@ -4,7 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
-use super::{Floor, Scope};
+use super::{Floor, Layers, Scope, Want};
 
 /// A system call that waits at the gate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +32,14 @@ pub enum Act {
         target: i32,
         signal: i32,
     },
+}
+
+/// What a program is entitled to, and the floor of the process that starts it lacks.
+#[derive(Clone, Debug)]
+pub struct Widening {
+    pub wants: Vec<Want>,
+    /// The operator has said yes to it.
+    pub is_approved: bool,
 }
 
 /// Lives in the gate's process. A message that it returns is one line for the agent.
@@ -66,6 +74,21 @@ pub trait Warden {
     /// Every other process may be waiting, so this never waits for a person.
     fn examine(&mut self, attempt: &Attempt) -> Option<Self::Case>;
 
+    /// What the program that `examine` has just let through needs a floor of its own for.
+    fn take_widening(&mut self) -> Option<Widening> {
+        None
+    }
+
+    /// Makes this the warden of that program alone, in a fork of the gate. Returns its layers.
+    fn widen(&mut self, _stand_in: i32, _widening: Widening) -> Option<Layers> {
+        None
+    }
+
+    /// Notes that the program starts on the old floor after all.
+    fn go_without(&mut self, _widening: Widening) -> Option<String> {
+        None
+    }
+
     /// Whether the outcome of one case may settle the other, which then waits for it.
     fn are_alike(one: &Self::Case, other: &Self::Case) -> bool;
 
@@ -73,7 +96,7 @@ pub trait Warden {
     fn decide(&self, case: &mut Self::Case, caller_waits: &dyn Fn() -> bool) -> Result<(), String>;
 
     /// Notes that `decide` said yes. The attempt is then examined again.
-    fn approved(&mut self, case: Self::Case) -> Option<String>;
+    fn approved(&mut self, case: Self::Case);
 
     /// While this is readable, [`read_inbox`](Self::read_inbox) comes before any attempt.
     fn inbox(&self) -> Option<BorrowedFd<'_>>;

@@ -1,5 +1,6 @@
 //! Facts about other processes, from `/proc`. Where there is no `/proc`, nothing is known.
 
+use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -13,6 +14,9 @@ const FORKED: u64 = 0x40;
 /// `USER_HZ`, which is part of the kernel's ABI.
 const TICK: Duration = Duration::from_millis(10);
 
+/// The name of a guardsh that holds the place of a program, and of the gate behind it.
+pub(super) const STAND_IN: &CStr = c"guardsh-standin";
+
 /// A process as it was at one moment. `pid` and `start` together name it for as long as the
 /// machine is up.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +24,8 @@ pub struct Process {
     pub pid: i32,
     /// The kernel's short name for it, which the process can change.
     pub name: String,
+    /// As `ps` shows it: `R` for running, `S` for asleep, `T` for stopped.
+    pub state: char,
     /// 0 where the parent is outside this PID namespace.
     pub parent: i32,
     pub group: i32,
@@ -56,6 +62,7 @@ impl Process {
         Some(Self {
             pid,
             name: name.to_str_lossy().into_owned(),
+            state: fields.first()?.chars().next()?,
             parent: id(4)?,
             group: id(5)?,
             session: id(6)?,
@@ -87,6 +94,21 @@ impl Process {
         let name = program.file_name().unwrap_or_default().as_encoded_bytes();
         matches!(name, b"guardsh" | b"guardsh (deleted)")
             || identity(self.file("exe")) == identity("/proc/self/exe".into())
+    }
+
+    /// Whether it holds the place of a program, or is the gate behind one that does. Both are in
+    /// that program's process group.
+    pub fn serves_one_program(&self) -> bool {
+        self.name.as_bytes() == STAND_IN.to_bytes()
+    }
+
+    /// Whether both are one process, at whatever moments.
+    pub fn is(&self, other: &Self) -> bool {
+        (self.pid, self.start) == (other.pid, other.start)
+    }
+
+    pub fn is_running(&self) -> bool {
+        Self::of(self.pid).is_some_and(|now| now.is(self))
     }
 
     /// When it started, rounded down to a clock tick.

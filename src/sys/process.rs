@@ -1,13 +1,16 @@
 //! This process: how it starts, forks and ends.
 
 use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
+use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::time::Instant;
 
+use bstr::ByteSlice;
 use nix::unistd::{ForkResult, Pid};
 
 use super::lineage::{self, Process};
@@ -71,7 +74,7 @@ pub fn hide_arguments() {
     }
 }
 
-/// A program, ready to be started without allocating. Its environment is ours, byte for byte.
+/// A program, ready to be started without allocating. What it inherits is ours, byte for byte.
 pub struct Image {
     pub(super) path: CString,
     pub(super) argv: Vec<*const c_char>,
@@ -85,11 +88,6 @@ impl Image {
         unsafe extern "C" {
             static environ: *const *const c_char;
         }
-        let strings = argv.iter().chain(variables).map(|word| CString::new(word.as_bytes()));
-        let strings = strings.collect::<Result<Vec<_>, _>>()?;
-        let mut pointers = strings.iter().map(|string| string.as_ptr());
-        let end = [std::ptr::null()];
-        let argv = pointers.by_ref().take(argv.len()).chain(end).collect();
         // SAFETY: `environ` ends in a null pointer, and guardsh never changes it.
         let inherited = (0..).map(|index| unsafe { *environ.add(index) });
         let is_replaced = |entry: *const c_char| {
@@ -99,9 +97,24 @@ impl Image {
             variables.iter().any(|variable| name(variable.as_bytes()) == name(entry()))
         };
         let inherited = inherited.take_while(|entry| !entry.is_null());
-        let envp = inherited.filter(|entry| !is_replaced(*entry)).chain(pointers).chain(end);
-        let envp = envp.collect();
+        let mut image = Self::alone(path, argv, variables)?;
+        image.envp.splice(..0, inherited.filter(|entry| !is_replaced(*entry)));
+        Ok(image)
+    }
+
+    /// With `variables` as its whole environment.
+    pub fn alone(path: &OsStr, argv: &[OsString], variables: &[OsString]) -> io::Result<Self> {
+        let strings = argv.iter().chain(variables).map(|word| CString::new(word.as_bytes()));
+        let strings = strings.collect::<Result<Vec<_>, _>>()?;
+        let mut pointers = strings.iter().map(|string| string.as_ptr());
+        let end = [std::ptr::null()];
+        let argv = pointers.by_ref().take(argv.len()).chain(end).collect();
+        let envp = pointers.chain(end).collect();
         Ok(Self { path: CString::new(path.as_bytes())?, argv, envp, _strings: strings })
+    }
+
+    pub fn path(&self) -> &Path {
+        OsStr::from_bytes(self.path.as_bytes()).as_ref()
     }
 
     /// Replaces this process, and returns only the reason why it could not.
@@ -111,6 +124,21 @@ impl Image {
         unsafe { libc::execve(self.path.as_ptr(), self.argv.as_ptr(), self.envp.as_ptr()) };
         io::Error::last_os_error()
     }
+}
+
+/// Sets whether the next program finds `signal` ignored. We go on hearing of our children.
+pub fn hand_down_signal(signal: c_int, is_ignored: bool) {
+    if signal == libc::SIGCHLD {
+        return CALLER_IGNORED_CHILDREN.store(is_ignored, Ordering::Relaxed);
+    }
+    // SAFETY: no handler is involved.
+    unsafe { libc::signal(signal, if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+}
+
+/// Marks this process as a stand-in, or as the gate behind one. Only a process can rename itself.
+#[cfg(target_os = "linux")]
+pub fn join_stand_in() {
+    let _ = nix::sys::prctl::set_name(lineage::STAND_IN);
 }
 
 pub(super) fn restore_child_signal() {
@@ -203,11 +231,31 @@ pub fn is_beneath_guard(pid: i32) -> bool {
 }
 
 /// How many seccomp filters a process has, by its number or as `self`. From Linux 5.9.
-pub fn count_filters(process: impl std::fmt::Display) -> Option<u32> {
-    use bstr::ByteSlice;
-    let status = std::fs::read(format!("/proc/{process}/status")).ok()?;
-    let count = status.lines().find_map(|line| line.strip_prefix(b"Seccomp_filters:"));
-    count?.trim().to_str().ok()?.parse().ok()
+pub fn count_filters(process: impl Display) -> Option<u32> {
+    Status::of(process).filters()
+}
+
+/// What `/proc/PID/status` says.
+pub struct Status(Vec<u8>);
+
+impl Status {
+    /// Of a process by its number, or as `self`.
+    pub fn of(process: impl Display) -> Self {
+        Self(std::fs::read(format!("/proc/{process}/status")).unwrap_or_default())
+    }
+
+    pub fn field(&self, name: &str) -> Option<&[u8]> {
+        let mut lines = self.0.lines();
+        lines.find_map(|line| Some(line.strip_prefix(name.as_bytes())?.strip_prefix(b":")?.trim()))
+    }
+
+    pub fn filters(&self) -> Option<u32> {
+        self.field("Seccomp_filters")?.to_str().ok()?.parse().ok()
+    }
+
+    pub fn umask(&self) -> Option<u32> {
+        u32::from_str_radix(self.field("Umask")?.to_str().ok()?, 8).ok()
+    }
 }
 
 /// Whether a process sees the files that we see.

@@ -150,12 +150,6 @@ impl Caller {
     }
 }
 
-pub fn umask(pid: i32) -> u32 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("Umask:"));
-    mask.and_then(|mask| u32::from_str_radix(mask.trim(), 8).ok()).unwrap_or(0o077)
-}
-
 fn number(text: &OsStr) -> Option<i32> {
     text.to_str()?.parse().ok()
 }

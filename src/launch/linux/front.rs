@@ -1,7 +1,7 @@
 //! The process that the caller knows. To the caller, it is the shell.
 
 use std::io::Write;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
@@ -12,10 +12,17 @@ use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::link::{self, Link, Message};
-use crate::sys::linux::signals;
+use crate::sys::linux::{memory, signals};
+use crate::sys::process;
 
 /// Passes signals to the gate, and stops, exits or dies as the shell does.
-pub fn mirror(gate: Pid, link: &Link, ended: impl FnOnce(ExitStatus)) -> Result<u8> {
+pub fn mirror(
+    gate: Pid,
+    link: &Link,
+    inherited: Vec<RawFd>,
+    ended: impl FnOnce(ExitStatus),
+) -> Result<u8> {
+    process::release(inherited.into_iter().filter(|fd| *fd != libc::STDERR_FILENO));
     let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
     let received = SignalFd::with_flags(&SigSet::all(), flags)?;
     let (status, lingers) = loop {
@@ -36,16 +43,20 @@ pub fn mirror(gate: Pid, link: &Link, ended: impl FnOnce(ExitStatus)) -> Result<
             Some(Message::Stopped(signal)) => stop(signal, link),
             Some(Message::Failed(cause)) => bail!(cause),
             Some(Message::Ended { status, lingers }) => break (status, lingers),
-            Some(Message::Continued | Message::Signal { .. }) => {}
+            Some(Message::Continued | Message::Signal { .. } | Message::Gate(_)) => {}
             // The gate was killed, and the kernel has killed the shell with it.
             None => break (libc::SIGKILL, false),
         }
     };
     let status = ExitStatus::from_raw(status);
     ended(status);
-    if !lingers {
-        // In a container there may be nobody else to reap it.
-        let _ = waitpid(gate, None);
+    // In a container there may be nobody else to reap it. A stand-in is not its parent, and only
+    // keeps the outer gate from taking it for a background job.
+    if !lingers
+        && waitpid(gate, None).is_err()
+        && let Ok(gate) = memory::open_process(gate.as_raw())
+    {
+        link::wait([Some(gate.as_fd())]);
     }
     if let Some(signal) = status.signal() {
         signals::die_of(signal);

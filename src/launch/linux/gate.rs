@@ -6,6 +6,7 @@
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::PollFlags;
@@ -16,15 +17,20 @@ use nix::unistd::{self, Pid};
 use super::calls::{self, Decoded};
 use super::lending::Lender;
 use super::link::{self, Link, Message};
+use super::stand_in::Awaited;
 use super::trials::{Court, Trials};
 use crate::launch::{Act, Attempt, Scope, Warden};
+use crate::sys::lineage::Process;
 use crate::sys::linux::filter::Call;
 use crate::sys::linux::listener::{Answer, Listener, Notice};
 use crate::sys::linux::redirect::redirect;
 use crate::sys::linux::signals;
+use crate::sys::process::{self, Status};
 
-struct Gate<W: Warden> {
-    warden: W,
+const JOB_STOPS: [i32; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+
+struct Gate<'a, W: Warden> {
+    warden: &'a mut W,
     trials: Trials<W>,
     listener: Option<Listener>,
     lender: Option<Lender>,
@@ -41,7 +47,7 @@ struct Gate<W: Warden> {
 
 /// Returns when the shell and all that it started have ended.
 pub fn serve<W: Warden>(
-    mut warden: W,
+    warden: &mut W,
     front: Pid,
     link: Link,
     shell: Pid,
@@ -92,7 +98,7 @@ pub fn serve<W: Warden>(
     }
 }
 
-impl<W: Warden> Gate<W> {
+impl<W: Warden> Gate<'_, W> {
     fn answer_call(&mut self) {
         let Some(listener) = &self.listener else { return };
         let Some(notice) = listener.receive() else { return };
@@ -106,6 +112,12 @@ impl<W: Warden> Gate<W> {
         }
         let answer = match calls::decode(&notice) {
             Decoded::Settled(answer) => answer,
+            Decoded::Probe
+                if notice.asks_for_link()
+                    && let Some(awaited) = self.trials.claim(notice.pid) =>
+            {
+                return self.branch_off(&notice, awaited);
+            }
             Decoded::Probe => {
                 match self.lender.as_mut().filter(|_| self.warden.lends_to(notice.pid)) {
                     Some(lender) if notice.asks_for_loan() => lender.lend(listener, &notice),
@@ -114,7 +126,7 @@ impl<W: Warden> Gate<W> {
                 }
             }
             Decoded::NewFolder(path, mode) => {
-                let mode = || mode & 0o777 & !calls::umask(notice.pid);
+                let mode = || mode & 0o777 & !Status::of(notice.pid).umask().unwrap_or(0o077);
                 let is_made =
                     self.warden.floor().is_some_and(|floor| floor.make_folder(&path, mode));
                 if is_made { Answer::Return(0) } else { Answer::Proceed }
@@ -137,10 +149,26 @@ impl<W: Warden> Gate<W> {
                     self.redirected = notice.pid;
                     return;
                 }
-                return self.trials.take_up(&mut self.warden, court, notice, attempt);
+                return self.trials.take_up(self.warden, court, notice, attempt);
             }
         };
         listener.answer(&notice, answer);
+    }
+
+    /// Forks a gate for one program, and links its stand-in to it.
+    fn branch_off(&mut self, notice: &Notice, awaited: Awaited) {
+        let link_up = || {
+            let (to_gate, to_front) = Link::pair().ok()?;
+            let answer = self.listener.as_ref()?.give(notice, to_gate).ok()?;
+            let gate = process::fork(|| {
+                (self.listener, self.link) = (None, None);
+                awaited.be_gate(self.warden, to_front);
+                0
+            });
+            gate.ok().and(Some(answer))
+        };
+        let answer = link_up().unwrap_or(Answer::Fail(Errno::EAGAIN));
+        self.listener.as_ref().inspect(|listener| listener.answer(notice, answer));
     }
 
     /// Without guardsh the shell would lead the group that the front leads, and `-$$` name it.
@@ -172,6 +200,10 @@ impl<W: Warden> Gate<W> {
                 let was_for_group = signals::take(signal) == Some(sender);
                 if !was_for_group || unistd::getpgid(Some(shell)) != Ok(self.group) {
                     signals::send(shell, signal);
+                    if signal == libc::SIGCONT {
+                        // This may have undone a later stop of the group, which must come again.
+                        JOB_STOPS.into_iter().for_each(|stop| _ = signals::take(stop));
+                    }
                 }
             }
             Some(_) => {}
@@ -194,7 +226,7 @@ impl<W: Warden> Gate<W> {
                 Ok(Some((pid, status))) => {
                     let Some(listener) = &self.listener else { continue };
                     let court = Court::of::<W>(listener, self.link.as_ref());
-                    self.trials.conclude(&mut self.warden, court, pid, status.success());
+                    self.trials.conclude(self.warden, court, pid, status.success());
                 }
                 other => break other.is_ok(),
             }
@@ -213,7 +245,7 @@ impl<W: Warden> Gate<W> {
         }
         let link = self.link.as_ref()?;
         link.send(&status.stopped_signal().map_or(Message::Continued, Message::Stopped));
-        if status.continued() {
+        if status.continued() && stays_stopped(self.front) {
             signals::send(self.front, libc::SIGCONT);
         }
         None
@@ -231,6 +263,18 @@ impl<W: Warden> Gate<W> {
             link.send(&Message::Ended { status: status.into_raw(), lingers });
         }
     }
+}
+
+/// Waking a front that is awake would cancel a new stop that it has yet to pass on. One that is
+/// running may be about to stop, so this waits until it rests.
+fn stays_stopped(front: Pid) -> bool {
+    for _ in 0..1000 {
+        match Process::of(front.as_raw()).map(|front| front.state) {
+            Some('R' | 'D') => std::thread::sleep(Duration::from_millis(1)),
+            state => return state != Some('S'),
+        }
+    }
+    true
 }
 
 fn has_ended(status: ExitStatus) -> bool {

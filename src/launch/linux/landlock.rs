@@ -1,21 +1,25 @@
 //! From the plan of a floor to a Landlock ruleset.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fs;
-use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::io::{PipeWriter, Write};
+use std::os::fd::{AsFd, RawFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use landlock::{
     ABI, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
 };
-use nix::dir::{Dir, Type};
 use nix::fcntl::{self, AT_FDCWD, FcntlArg, OFlag};
 use nix::sys::stat::Mode;
 
 use crate::launch::Floor;
-use crate::model::paths;
+use crate::launch::listing::Listing;
+use crate::sys::linux::spawn::PendingRuleset;
 use crate::sys::process;
+
+const FAILED: &str = "cannot lay the floor";
 
 type Rights = BitFlags<AccessFs>;
 
@@ -24,81 +28,100 @@ fn all_rights() -> Rights {
     AccessFs::from_write(ABI::V3) | AccessFs::ReadFile
 }
 
-/// A ruleset that grants nothing yet, and a descriptor that sees what is added to it.
-pub fn create() -> Result<(Rules, OwnedFd)> {
-    let rules = Ruleset::default().handle_access(all_rights())?.create()?;
-    let descriptor = Option::from(rules.try_clone()?).context("Landlock is not available")?;
-    Ok((Rules(rules), descriptor))
-}
-
-/// `inherited` are the descriptors that the command starts with.
-pub fn fill(mut rules: Rules, floor: &Floor, inherited: &[RawFd]) -> Result<()> {
-    let all = all_rights();
-    for (paths, rights) in [
-        (&floor.open, all),
-        (&floor.readable, AccessFs::ReadFile.into()),
-        (&floor.loses_files, AccessFs::RemoveFile.into()),
-        (&floor.loses_folders, AccessFs::RemoveDir.into()),
-    ] {
-        paths.iter().for_each(|path| rules.grant_at(AT_FDCWD, path, OFlag::empty(), rights));
-    }
-    floor.spares.paths().for_each(|path| rules.grant_at(AT_FDCWD, path, OFlag::O_NOFOLLOW, all));
-    let hidden = floor.hidden.iter().filter(|path| floor.hides(path));
-    rules.grant_around(hidden, AccessFs::ReadFile.into());
-    if let Some(spared) = &floor.open_but {
-        rules.grant_around(spared.iter(), all);
-    }
-    // `/dev/stdout` opens the caller's file anew, wherever that is.
-    for file in inherited.iter().flat_map(|fd| process::duplicate(*fd)) {
-        let mode = OFlag::from_bits_truncate(fcntl::fcntl(&file, FcntlArg::F_GETFL)?);
-        let file = fs::File::from(file);
-        if file.metadata().is_ok_and(|file| !file.is_dir()) {
-            let is_input = mode & OFlag::O_ACCMODE == OFlag::O_RDONLY;
-            rules.grant(file, if is_input { AccessFs::ReadFile.into() } else { all });
-        }
-    }
-    Ok(())
+/// A ruleset that grants nothing yet. One process may fill it while another waits to enforce it.
+pub fn create() -> Result<(Draft, PendingRuleset)> {
+    let create = || -> Result<_> {
+        let rules = Ruleset::default().handle_access(all_rights())?.create()?;
+        let descriptor = Option::from(rules.try_clone()?).context("Landlock is not available")?;
+        let (is_complete, say_complete) = std::io::pipe()?;
+        Ok((Draft { rules, say_complete }, PendingRuleset { rules: descriptor, is_complete }))
+    };
+    create().context(FAILED)
 }
 
 /// A grant that fails leaves the floor stricter: its path is missing, or is a pipe.
-pub struct Rules(RulesetCreated);
+pub struct Draft {
+    rules: RulesetCreated,
+    say_complete: PipeWriter,
+}
 
-impl Rules {
+impl Draft {
+    /// `inherited` are the descriptors that the command starts with.
+    pub fn fill(mut self, floor: &Floor, inherited: &[RawFd]) -> Result<()> {
+        let (all, read) = (all_rights(), AccessFs::ReadFile.into());
+        self.grant_each(floor.standing.iter().filter(|path| floor.may_exist(path)), all);
+        self.grant_each(&floor.open, all);
+        self.grant_each(&floor.readable, read);
+        self.grant_each(&floor.loses_files, AccessFs::RemoveFile.into());
+        self.grant_each(&floor.loses_folders, AccessFs::RemoveDir.into());
+        floor.spares.paths().for_each(|path| self.grant_at(AT_FDCWD, path, OFlag::O_NOFOLLOW, all));
+        self.grant_all_but(floor.hidden.iter().filter(|path| floor.hides(path)), floor, read);
+        if let Some(spared) = &floor.open_but {
+            self.grant_all_but(spared.iter(), floor, all);
+        }
+        // `/dev/stdout` opens the caller's file anew, wherever that is.
+        for file in inherited.iter().flat_map(|fd| process::duplicate(*fd)) {
+            let mode = fcntl::fcntl(&file, FcntlArg::F_GETFL).context(FAILED)?;
+            let file = fs::File::from(file);
+            if file.metadata().is_ok_and(|file| !file.is_dir()) {
+                let is_input = mode & libc::O_ACCMODE == libc::O_RDONLY;
+                self.grant(file, if is_input { read } else { all });
+            }
+        }
+        self.say_complete.write_all(&[1]).context(FAILED)
+    }
+
     fn grant(&mut self, file: impl AsFd, rights: Rights) {
-        let _ = (&mut self.0).add_rule(PathBeneath::new(file, rights));
+        let _ = (&mut self.rules).add_rule(PathBeneath::new(file, rights));
     }
 
     fn grant_at(&mut self, folder: impl AsFd, path: &Path, flags: OFlag, rights: Rights) {
-        let flags = flags | OFlag::O_PATH | OFlag::O_CLOEXEC;
-        if let Ok(file) = fcntl::openat(folder, path, flags, Mode::empty()) {
+        if let Ok(file) = fcntl::openat(folder, path, flags | LOCATE, Mode::empty()) {
             self.grant(file, rights);
         }
     }
 
-    /// Landlock cannot except a path from a granted folder. So this grants each neighbour of the
-    /// spared paths, and of every folder above them.
-    fn grant_around<'a>(&mut self, spared: impl Iterator<Item = &'a PathBuf>, rights: Rights) {
-        let spared: BTreeSet<&Path> = spared.map(PathBuf::as_path).collect();
-        if spared.is_empty() {
-            return self.grant_at(AT_FDCWD, Path::new("/"), OFlag::empty(), rights);
+    fn grant_each<'a>(&mut self, paths: impl IntoIterator<Item = &'a PathBuf>, rights: Rights) {
+        paths.into_iter().for_each(|path| self.grant_at(AT_FDCWD, path, OFlag::empty(), rights));
+    }
+
+    fn grant_all_but<'a>(
+        &mut self,
+        spared: impl Iterator<Item = &'a PathBuf>,
+        floor: &Floor,
+        rights: Rights,
+    ) {
+        let spared: Vec<Vec<&OsStr>> = spared.map(|path| path.iter().skip(1).collect()).collect();
+        let spared: Vec<&[&OsStr]> = spared.iter().map(Vec::as_slice).collect();
+        match &*spared {
+            [] => self.grant_at(AT_FDCWD, Path::new("/"), OFlag::empty(), rights),
+            _ => self.grant_around(Path::new("/"), &spared, floor, rights),
         }
-        let above: BTreeSet<&Path> =
-            spared.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        let is_spared = |folder: &Path| folder.ancestors().any(|path| spared.contains(path));
-        for folder in above.iter().filter(|folder| !is_spared(folder)) {
-            let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
-            let Ok(mut listing) = Dir::open(*folder, flags, Mode::empty()) else { continue };
-            let entries: Vec<_> = listing.iter().map_while(Result::ok).collect();
-            for entry in entries.iter().filter(|entry| entry.file_type() != Some(Type::Symlink)) {
-                let name = paths::from_bytes(entry.file_name().to_bytes());
-                let path = folder.join(name);
-                let is_neighbour = !matches!(paths::as_bytes(name), b"." | b"..")
-                    && !above.contains(&*path)
-                    && !spared.contains(&*path);
-                if is_neighbour {
-                    self.grant_at(&listing, name, OFlag::O_NOFOLLOW, rights);
-                }
+    }
+
+    /// Landlock cannot except a path from a granted folder. So this grants each neighbour of the
+    /// spared paths, and of every folder above them. Each is given as its names beneath `folder`.
+    fn grant_around(&mut self, folder: &Path, spared: &[&[&OsStr]], floor: &Floor, rights: Rights) {
+        let firsts = spared.iter().map(|names| names.first().copied());
+        // One that has no more names is the folder itself.
+        let Some(mut on_the_way) = firsts.collect::<Option<Vec<&OsStr>>>() else { return };
+        on_the_way.sort_unstable();
+        on_the_way.dedup();
+        if let Ok(opened) = fcntl::open(folder, LOCATE, Mode::empty()) {
+            let listing = match folder.as_os_str() == floor.home {
+                true => Cow::Borrowed(&floor.in_home),
+                false => Cow::Owned(Listing::of(folder)),
+            };
+            for name in listing.names_but_links().filter(|name| !on_the_way.contains(name)) {
+                self.grant_at(&opened, name.as_ref(), OFlag::O_NOFOLLOW, rights);
             }
+        }
+        for name in on_the_way {
+            let below = Vec::from_iter(spared.iter().filter_map(|it| it.strip_prefix(&[name])));
+            self.grant_around(&folder.join(name), &below, floor, rights);
         }
     }
 }
+
+/// Names a file to the kernel without opening it.
+const LOCATE: OFlag = OFlag::O_PATH.union(OFlag::O_CLOEXEC);

@@ -10,6 +10,8 @@ const LONGEST: usize = 16 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
+    /// The process id of a gate that is not the front's child.
+    Gate(i32),
     /// The front received a signal.
     Signal {
         signal: i32,
@@ -59,6 +61,12 @@ impl Link {
 
     pub fn has_news(&self) -> bool {
         poll(&mut [PollFd::new(self.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+    }
+}
+
+impl From<OwnedFd> for Link {
+    fn from(socket: OwnedFd) -> Self {
+        Self(socket)
     }
 }
 

@@ -10,10 +10,10 @@ mod gate;
 mod landlock;
 mod lending;
 mod link;
+mod stand_in;
 mod trials;
 
-use std::io::Write;
-use std::os::fd::AsFd;
+use std::os::fd::RawFd;
 use std::process::ExitStatus;
 use std::sync::LazyLock;
 
@@ -23,19 +23,20 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::unistd::Pid;
 
-use super::{Absence, Enclosure, Permit, Scope, Warden};
+use super::{Absence, Enclosure, Layers, Permit, Scope, Warden};
 use crate::sys::linux::filter::{self, Filter, Probe};
+use crate::sys::linux::heritage::Heritage;
 use crate::sys::linux::listener::Listener;
 use crate::sys::linux::spawn::{self, Confinement, PendingRuleset};
-use crate::sys::process;
+use crate::sys::process::{self, Image};
 use lending::Lender;
 pub use lending::Vigil;
 use link::{Link, Message};
+pub use stand_in::stand_in;
 
 /// Marks a command that has no filter. The kernel ignores the limit on file locks, but it is
 /// inherited whatever becomes of the environment, and only an administrator can raise it.
 const MARK: u64 = u64::from_be_bytes(*b"\x7fguardsh");
-const NO_FLOOR: &str = "cannot lay the floor";
 /// The first Landlock that lets a file move between folders, and the first that sees `truncate`.
 const ABI_REFER: i64 = 2;
 const ABI_TRUNCATE: i64 = 3;
@@ -100,66 +101,83 @@ pub fn peek_at_pipe() -> Vec<u8> {
 }
 
 /// Runs the program, calls `ended`, and returns the program's exit status or dies of its signal.
-pub fn run<W: Warden>(permit: Permit<'_>, warden: W, ended: impl FnOnce(ExitStatus)) -> Result<u8> {
-    let Permit { program, layers, floor } = permit;
+pub fn run<W: Warden>(
+    Permit { program, layers, floor }: Permit<'_>,
+    mut warden: W,
+    ended: impl FnOnce(ExitStatus),
+) -> Result<u8> {
     let image = program.image()?;
     let inherited = process::inherited_descriptors();
-    let created = floor.map(|_| landlock::create()).transpose().context(NO_FLOOR)?;
-    let (rules, ruleset) = created.unzip();
-    let (is_complete, say_complete) = std::io::pipe().context(NO_FLOOR)?;
-    let mut say_complete = Some(say_complete);
-    let filter = match layers.gate {
-        _ if borrows() => None,
-        Ok(()) => Some(Filter::gate()),
-        Err(_) => (layers.forbid_privileges() && spawn::can_filter()).then(Filter::marker),
-    };
-    if filter.is_none() && !borrows() {
-        // It fails only where the limit is lower already.
-        let _ = setrlimit(Resource::RLIMIT_LOCKS, MARK, MARK);
-    }
-    let confinement = Confinement {
-        keeps_privileges: !layers.forbid_privileges(),
-        ruleset: (ruleset.as_ref())
-            .map(|rules| PendingRuleset { rules: rules.as_fd(), is_complete: is_complete.as_fd() }),
-        filter: filter.as_ref(),
-    };
+    let (mut draft, ruleset) = floor.map(|_| landlock::create()).transpose()?.unzip();
 
     process::hide_arguments();
     // From here on the front and the gate take signals only when they ask for them.
-    let callers_mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
+    let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
+    let ward = Ward { image, layers, ruleset, mask, inherited: inherited.clone(), heritage: None };
     let (to_gate, to_front) = Link::pair()?;
     let (mut to_gate, front) = (Some(to_gate), Pid::this());
     let gate = process::fork(|| {
-        drop((to_gate.take(), say_complete.take()));
-        let start = || {
-            nix::sys::prctl::set_child_subreaper(true)?;
-            if !borrows() {
-                return spawn::spawn(&image, &callers_mask, confinement);
-            }
-            let (listener, password) = Listener::borrow()?;
-            let confinement = Confinement { filter: Some(&Filter::tally(password)), ..confinement };
-            spawn::spawn(&image, &callers_mask, confinement)
-                .map(|(shell, _)| (shell, Some(listener)))
-        };
-        match start() {
-            Ok((shell, listener)) => {
-                process::release(inherited.iter().copied());
-                let lends = filter.as_ref().filter(|_| W::SCOPE == Scope::Agent);
-                let lender = lends.and_then(|filter| Lender::new(filter.password));
-                gate::serve(warden, front, to_front, shell, listener, lender);
-            }
-            Err(cause) => {
-                to_front.send(&Message::Failed(format!("{:#}", program.cannot_start(cause))));
-            }
-        }
+        drop((to_gate.take(), draft.take()));
+        ward.start_and_guard(&mut warden, front, to_front);
         0
     });
     let gate = gate.context("cannot start the gate")?;
     // The floor is laid only now, while another core starts the gate and compiles the filter.
-    if let Some(((rules, floor), mut pipe)) = rules.zip(floor).zip(say_complete) {
-        landlock::fill(rules, floor, &inherited).context(NO_FLOOR)?;
-        pipe.write_all(&[1]).context(NO_FLOOR)?;
+    draft.zip(floor).map_or(Ok(()), |(draft, floor)| draft.fill(floor, &inherited))?;
+    front::mirror(gate, &to_gate.context("cannot reach the gate")?, inherited, ended)
+}
+
+/// A program that a gate is about to start.
+struct Ward {
+    image: Image,
+    layers: Layers,
+    ruleset: Option<PendingRuleset>,
+    mask: SigSet,
+    /// Our descriptors that are the program's, and that the gate must not hold on to.
+    inherited: Vec<RawFd>,
+    /// Set if it takes after a stand-in, and not after this process.
+    heritage: Option<Heritage>,
+}
+
+impl Ward {
+    /// Returns when the program and all that it started have ended.
+    fn start_and_guard<W: Warden>(mut self, warden: &mut W, front: Pid, link: Link) {
+        match self.start() {
+            Ok((pid, listener, password)) => {
+                process::release(self.inherited);
+                let lender = password.filter(|_| W::SCOPE == Scope::Agent).and_then(Lender::new);
+                gate::serve(warden, front, link, pid, listener, lender);
+            }
+            Err(cause) => {
+                link.send(&Message::Failed(format!(
+                    "{:#}",
+                    super::cannot_start(&self.image, cause)
+                )));
+            }
+        }
     }
-    process::release(inherited.into_iter().filter(|fd| *fd != libc::STDERR_FILENO));
-    front::mirror(gate, &to_gate.context("cannot reach the gate")?, ended)
+
+    /// Returns the program's process, the listener for its calls, and the password of a filter
+    /// that is this gate's own.
+    fn start(&mut self) -> std::io::Result<(Pid, Option<Listener>, Option<u64>)> {
+        nix::sys::prctl::set_child_subreaper(true)?;
+        let keeps_privileges = !self.layers.forbid_privileges();
+        let (borrowed, password) = borrows().then(Listener::borrow).transpose()?.unzip();
+        let filter = match (password, self.layers.gate) {
+            (Some(password), _) => Some(Filter::tally(password)),
+            (None, Ok(())) => Some(Filter::gate()),
+            (None, Err(_)) => (!keeps_privileges && spawn::can_filter()).then(Filter::marker),
+        };
+        if filter.is_none() {
+            // It fails only where the limit is lower already.
+            let _ = setrlimit(Resource::RLIMIT_LOCKS, MARK, MARK);
+        }
+        let ruleset = self.ruleset.take();
+        let confinement =
+            Confinement { keeps_privileges, ruleset: ruleset.as_ref(), filter: filter.as_ref() };
+        let (pid, own) =
+            spawn::spawn(&self.image, &self.mask, self.heritage.as_ref(), confinement)?;
+        let password = filter.filter(|_| borrowed.is_none()).map(|filter| filter.password);
+        Ok((pid, borrowed.or(own), password))
+    }
 }

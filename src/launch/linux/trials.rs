@@ -11,6 +11,7 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::link::{Link, Message};
+use super::stand_in::Awaited;
 use crate::launch::{Act, Attempt, Scope, Warden};
 use crate::sys::linux::listener::{Answer, Listener, Notice};
 use crate::sys::linux::memory;
@@ -32,6 +33,8 @@ pub struct Court<'a> {
 pub struct Trials<W: Warden> {
     open: Vec<Trial<W::Case>>,
     refused: VecDeque<Attempt>,
+    /// Programs that were let through, and that start once their stand-ins have.
+    awaited: Vec<Awaited>,
 }
 
 struct Trial<Case> {
@@ -43,15 +46,18 @@ struct Trial<Case> {
 
 impl<W: Warden> Default for Trials<W> {
     fn default() -> Self {
-        Self { open: Vec::new(), refused: VecDeque::new() }
+        Self { open: Vec::new(), refused: VecDeque::new(), awaited: Vec::new() }
     }
 }
 
 impl<W: Warden> Trials<W> {
     /// Answers the call, now or once its trial is over.
     pub fn take_up(&mut self, warden: &mut W, court: Court<'_>, notice: Notice, attempt: Attempt) {
-        let Some(mut case) = warden.examine(&attempt) else {
+        if self.awaited.iter().any(|it| it.is_arriving(&attempt.act) && it.is_for(attempt.pid)) {
             return court.listener.answer(&notice, Answer::Proceed);
+        }
+        let Some(mut case) = warden.examine(&attempt) else {
+            return self.let_through(warden, court, &notice, &attempt);
         };
         if self.refused.iter().any(|earlier| is_retry(earlier, &attempt)) {
             return court.listener.answer(&notice, REFUSED);
@@ -72,6 +78,31 @@ impl<W: Warden> Trials<W> {
         }
     }
 
+    fn let_through(
+        &mut self,
+        warden: &mut W,
+        court: Court<'_>,
+        notice: &Notice,
+        attempt: &Attempt,
+    ) {
+        if let Some(widening) = warden.take_widening() {
+            // A process that is here again could not be turned into a stand-in.
+            let has_failed = self.claim(attempt.pid).is_some();
+            let summon = || Awaited::summon(court.listener, notice, attempt, &widening);
+            if let Some(awaited) = (!has_failed).then(summon).flatten() {
+                self.awaited.retain(Awaited::is_alive);
+                return self.awaited.push(awaited);
+            }
+            warden.go_without(widening).inspect(|line| court.say(attempt.pid, line));
+        }
+        court.listener.answer(notice, Answer::Proceed);
+    }
+
+    /// The program that process `pid` stands in for.
+    pub fn claim(&mut self, pid: i32) -> Option<Awaited> {
+        self.awaited.extract_if(.., |awaited| awaited.is_for(pid)).next()
+    }
+
     /// Call this for every child that has ended.
     pub fn conclude(&mut self, warden: &mut W, court: Court<'_>, child: Pid, is_approved: bool) {
         let Some(trial) = self.open.extract_if(.., |trial| trial.judge == child).next() else {
@@ -79,7 +110,7 @@ impl<W: Warden> Trials<W> {
         };
         let Some((notice, attempt)) = trial.attempts.first() else { return };
         if is_approved {
-            warden.approved(trial.case).inspect(|line| court.say(notice.pid, line));
+            warden.approved(trial.case);
         } else if court.listener.is_waiting(notice) {
             court.listener.answer(notice, REFUSED);
             self.refused.push_front(attempt.clone());

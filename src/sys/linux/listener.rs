@@ -12,10 +12,12 @@ use super::filter::{self, Call};
 /// Runs the gate on the caller's processor, and the caller on the gate's. From Linux 6.6.
 const SYNC_WAKE_UP: u64 = 1;
 
-/// As the probe's second argument, asks to borrow the listener.
+/// As the probe's second argument, these ask for a socket: to borrow the listener through, or as a
+/// stand-in's link.
 const BORROW: u64 = 1;
-/// Added to the descriptor with which that is answered, so that it is no other answer.
-const LENT: i64 = 1000;
+const LINK: u64 = 2;
+/// Added to the descriptor with which they are answered, so that it is no other answer.
+const GIVEN: i64 = 1000;
 
 pub struct Listener {
     descriptor: OwnedFd,
@@ -54,13 +56,9 @@ impl Listener {
 
     /// The listener of the gate that is around this process, and its filter's password.
     pub fn borrow() -> nix::Result<(Self, u64)> {
-        // SAFETY: the call takes no pointers.
-        let answer = unsafe { libc::syscall(libc::SYS_prctl, filter::PROBE, BORROW, 0, 0, 0) };
-        let socket = RawFd::try_from(Errno::result(answer)? - LENT).ok().filter(|fd| *fd >= 0);
-        // SAFETY: the lender has just made this descriptor, and the next.
-        let loan = Loan(unsafe { OwnedFd::from_raw_fd(socket.ok_or(Errno::EBUSY)?) });
+        let loan = Loan(ask_for_socket(BORROW)?);
         let (descriptor, password) = loan.receive().ok_or(Errno::EPROTO)?;
-        // SAFETY: as above.
+        // SAFETY: the lender has just made this descriptor.
         let descriptor = unsafe { OwnedFd::from_raw_fd(descriptor) };
         Ok((Self { descriptor, loan: Some(loan) }, password))
     }
@@ -69,15 +67,22 @@ impl Listener {
     pub fn lend(&self, notice: &Notice, password: u64) -> nix::Result<(Loan, Answer)> {
         let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
         let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, flags)?;
-        let give = |file: &OwnedFd| {
-            let (srcfd, newfd_flags) = (file.as_raw_fd() as u32, libc::O_CLOEXEC as u32);
-            let mut raw =
-                libc::seccomp_notif_addfd { id: notice.id, flags: 0, srcfd, newfd: 0, newfd_flags };
-            self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut raw)
-        };
         let loan = Loan(ours);
-        loan.send(&(give(&self.descriptor)?, password))?;
-        Ok((loan, Answer::Return(LENT + i64::from(give(&theirs)?))))
+        loan.send(&(self.add_descriptor(notice, &self.descriptor)?, password))?;
+        Ok((loan, self.give(notice, &theirs)?))
+    }
+
+    /// The answer to a probe that asks for a socket.
+    pub fn give(&self, notice: &Notice, socket: impl AsFd) -> nix::Result<Answer> {
+        Ok(Answer::Return(GIVEN + i64::from(self.add_descriptor(notice, socket)?)))
+    }
+
+    /// Returns the number that the caller knows it by.
+    fn add_descriptor(&self, notice: &Notice, file: impl AsFd) -> nix::Result<RawFd> {
+        let (srcfd, newfd_flags) = (file.as_fd().as_raw_fd() as u32, libc::O_CLOEXEC as u32);
+        let mut raw =
+            libc::seccomp_notif_addfd { id: notice.id, flags: 0, srcfd, newfd: 0, newfd_flags };
+        self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut raw)
     }
 
     /// Blocks unless the listener is readable. `None` if the caller has gone in the meantime.
@@ -116,6 +121,19 @@ impl Listener {
     }
 }
 
+/// The link of a stand-in, from the gate that made this process one.
+pub fn ask_for_link() -> nix::Result<OwnedFd> {
+    ask_for_socket(LINK)
+}
+
+fn ask_for_socket(purpose: u64) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointers.
+    let answer = unsafe { libc::syscall(libc::SYS_prctl, filter::PROBE, purpose, 0, 0, 0) };
+    let socket = RawFd::try_from(Errno::result(answer)? - GIVEN).ok().filter(|fd| *fd >= 0);
+    // SAFETY: the gate has just made this descriptor.
+    Ok(unsafe { OwnedFd::from_raw_fd(socket.ok_or(Errno::EBUSY)?) })
+}
+
 impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.loan.as_ref().map_or(&self.descriptor, |loan| &loan.0).as_fd()
@@ -126,6 +144,11 @@ impl Notice {
     /// Of a probe.
     pub fn asks_for_loan(&self) -> bool {
         self.arguments[1] == BORROW
+    }
+
+    /// Of a probe.
+    pub fn asks_for_link(&self) -> bool {
+        self.arguments[1] == LINK
     }
 }
 

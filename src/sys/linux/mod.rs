@@ -1,6 +1,8 @@
 //! What only Linux offers: seccomp, and the calls that the gate is built from.
 
+pub mod descriptors;
 pub mod filter;
+pub mod heritage;
 pub mod listener;
 pub mod memory;
 pub mod redirect;

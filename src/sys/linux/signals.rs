@@ -10,10 +10,14 @@ use nix::sys::signal::SigSet;
 use nix::unistd::Pid;
 
 fn only(signal: c_int) -> SigSet {
+    set_of([signal])
+}
+
+pub(super) fn set_of(signals: impl IntoIterator<Item = c_int>) -> SigSet {
     let mut set = *SigSet::empty().as_ref();
     // SAFETY: the set is initialised.
     unsafe {
-        libc::sigaddset(&mut set, signal);
+        signals.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
         SigSet::from_sigset_t_unchecked(set)
     }
 }

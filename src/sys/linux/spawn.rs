@@ -4,7 +4,7 @@
 //! then. So nothing is copied, and the listener that it creates is simply ours.
 
 use std::ffi::{c_int, c_long, c_ulong, c_void};
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::{io, ptr};
 
 use nix::errno::Errno;
@@ -14,6 +14,7 @@ use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::filter::{self, Filter};
+use super::heritage::Heritage;
 use super::listener::Listener;
 use crate::sys::process::{self, Image};
 
@@ -23,22 +24,23 @@ const STACK: usize = 64 << 10;
 pub struct Confinement<'a> {
     /// Leaves `no_new_privs` unset, which only an administrator's process can confine without.
     pub keeps_privileges: bool,
-    pub ruleset: Option<PendingRuleset<'a>>,
+    pub ruleset: Option<&'a PendingRuleset>,
     pub filter: Option<&'a Filter>,
 }
 
 /// A Landlock ruleset to which another process is still adding.
-#[derive(Clone, Copy)]
-pub struct PendingRuleset<'a> {
-    pub rules: BorrowedFd<'a>,
-    /// A pipe that gives a byte when the rules are complete.
-    pub is_complete: BorrowedFd<'a>,
+pub struct PendingRuleset {
+    pub rules: OwnedFd,
+    /// Gives a byte when the rules are complete.
+    pub is_complete: io::PipeReader,
 }
 
-/// Starts `image` with the signal mask `mask`. It is killed if this process dies.
+/// Starts `image` with the signal mask `mask`, and with what it inherits from us unless there is a
+/// `heritage`. It is killed if this process dies.
 pub fn spawn(
     image: &Image,
     mask: &SigSet,
+    heritage: Option<&Heritage>,
     confinement: Confinement<'_>,
 ) -> io::Result<(Pid, Option<Listener>)> {
     let password = confinement.filter.map_or(0, |filter| filter.password);
@@ -46,6 +48,7 @@ pub fn spawn(
     let pid = in_child(|| {
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         listener = confinement.apply()?;
+        heritage.map_or(Ok(()), Heritage::take_possession)?;
         process::restore_child_signal();
         mask.thread_set_mask()?;
         let (path, argv, envp) = (image.path.as_ptr(), image.argv.as_ptr(), image.envp.as_ptr());

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::fixture::{Fixture, GUARDSH, text};
 
 /// `None` where the floor would stay out of the way.
-fn furnished() -> Option<Fixture> {
+pub(super) fn furnished() -> Option<Fixture> {
     let fixture = Fixture::furnished();
     let in_temporary = ["/tmp", "/var/tmp"].iter().any(|folder| fixture.home.starts_with(folder));
     (!in_temporary && !fixture.lacks_layers()).then_some(fixture)
@@ -13,7 +13,7 @@ fn furnished() -> Option<Fixture> {
 
 impl Fixture {
     /// Whether a program can do this, in a command that starts with `before`. `h` is HOME.
-    fn can(&self, before: &str, python: &str) -> bool {
+    pub(super) fn can(&self, before: &str, python: &str) -> bool {
         self.write("program.py", format!("import os\nh = os.environ['HOME'] + '/'\n{python}\n"));
         let output = self.sh(&format!("{before} python3 program.py"));
         assert!(output.status.success() || text(&output.stderr).contains("Errno"), "{output:?}");
@@ -21,7 +21,7 @@ impl Fixture {
     }
 }
 
-const READ_KEY: &str = "open(h + '.ssh/id_ed25519').read()";
+pub(super) const READ_KEY: &str = "open(h + '.ssh/id_ed25519').read()";
 const SPOIL_THESIS: &str = "open(h + 'Documents/thesis.txt', 'w')";
 
 #[test]
@@ -89,9 +89,8 @@ fn credentials_are_for_their_own_tool() {
     assert!(!fixture.can("git fetch -q origin;", "open(h + '.aws/credentials').read()"));
 
     fixture.write("Makefile", "fetch:\n\t@git fetch -q origin\n");
-    assert!(text(&fixture.sh("make fetch").stderr).contains("when run again"));
     fixture.prints("make fetch");
-    assert!(!fixture.can("", READ_KEY));
+    assert!(!fixture.can("make fetch;", READ_KEY), "only git had the key");
     assert!(fixture.fed("git fetch -q origin\n").status.success(), "a piped script is read ahead");
 }
 
@@ -189,17 +188,6 @@ fn an_approved_sudo_can_gain_privileges() {
     assert_eq!(fixture.asks().len(), 1);
     assert_eq!(fixture.prints("grep NoNewPrivs /proc/self/status"), "NoNewPrivs:\t1\n");
     assert!(!fixture.can("crontab -l 2>/dev/null;", READ_KEY), "nobody approved this one");
-}
-
-#[test]
-fn an_approval_at_the_gate_widens_the_next_commands_floor_and_no_later_one() {
-    let Some(fixture) = furnished() else { return };
-    fixture.approve_all();
-    fixture.write("Makefile", "clean:\n\t@rm -r ~/other-project\n");
-    assert!(text(&fixture.sh("make clean").stderr).contains("The next command"));
-    fixture.prints("make clean");
-    assert!(!fixture.exists("../other-project"));
-    assert!(!fixture.can("", "os.rmdir(h + 'Documents/photos')"));
 }
 
 #[test]

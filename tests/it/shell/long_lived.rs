@@ -111,14 +111,14 @@ fn a_command_is_answered_before_the_next_is_sent_and_each_is_logged_and_undone_a
 }
 
 /// guardsh as the leader of a pseudo-terminal, as agents start it.
-struct Terminal {
+pub(super) struct Terminal {
     shell: Child,
     keys: File,
     screen: Arc<Mutex<String>>,
 }
 
 impl Terminal {
-    fn open(fixture: &Fixture) -> Self {
+    pub fn open(fixture: &Fixture) -> Self {
         fixture.write("../.bashrc", "PS1='<$?>ready '\nPS2='more '\nalias wipe='rm -r data'\n");
         let pty = nix::pty::openpty(None, None).unwrap();
         let end = || Stdio::from(pty.slave.try_clone().unwrap());
@@ -143,7 +143,7 @@ impl Terminal {
     }
 
     /// Types `keys`, and returns all that is shown until `end` is.
-    fn expect(&mut self, keys: &str, end: &str) -> String {
+    pub fn expect(&mut self, keys: &str, end: &str) -> String {
         self.keys.write_all(keys.as_bytes()).unwrap();
         eventually(&format!("{keys:?} gives {end:?}"), || {
             self.screen.lock().unwrap().contains(end)

@@ -8,6 +8,8 @@ mod gate;
 mod generated;
 mod long_lived;
 mod signals;
+#[cfg(all(target_os = "linux", feature = "layers"))]
+mod stand_in;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

@@ -46,7 +46,7 @@ impl Running {
 }
 
 /// Every process of a command, and of its guard, starts in the project.
-fn none_is_left(fixture: &Fixture) {
+pub(super) fn none_is_left(fixture: &Fixture) {
     let is_left = |process: lineage::Process| process.directory() == Some(fixture.project.clone());
     eventually("no process is left", || !lineage::all().any(is_left));
 }
