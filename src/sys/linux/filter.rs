@@ -141,7 +141,9 @@ impl Filter {
     pub fn gate() -> Self {
         let password = crate::sys::process::unpredictable();
         let mut code = Assembler::default();
-        code.load(ARCHITECTURE);
+        // As it installs a filter, the kernel runs it for every call number, to cache the answers,
+        // but gives up at an argument. That costs as much as ten thousand calls go on to save.
+        code.load(argument(0)).load(ARCHITECTURE);
         for abi in ABIS {
             code.branch(libc::BPF_JEQ, abi.audit, Label::Abi(abi.audit));
         }
