@@ -24,11 +24,12 @@ static CALLER_IGNORED_CHILDREN: AtomicBool = AtomicBool::new(false);
 /// `count` and `values` must be the arguments of C's `main`.
 pub unsafe fn start(count: c_int, values: *mut *mut c_char) -> Vec<OsString> {
     hold_closed_streams();
-    // SAFETY: the call takes numbers. Memory that is given back is soon faulted in again.
+    // Memory that is given back is soon faulted in again.
     #[cfg(target_env = "gnu")]
-    unsafe {
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20)
-    };
+    for threshold in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
+        // SAFETY: the call takes numbers.
+        unsafe { libc::mallopt(threshold, 1 << 20) };
+    }
     // SAFETY: no handler is involved. While SIGCHLD is ignored, no child can be waited for.
     let ignored = unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) } == libc::SIG_IGN;
     CALLER_IGNORED_CHILDREN.store(ignored, Ordering::Relaxed);
