@@ -1,11 +1,13 @@
 //! What each interface costs as a whole process, against a yardstick that runs in turn with it.
 //!
-//!     cargo bench -- [--commands FILE.jsonl] [--program PATH] [--runs N] [FILTER]
+//!     cargo bench -- [--commands FILE.jsonl] [--hook COMMAND]... [--program PATH] [FILTER]
 //!
 //! Each line of `FILE.jsonl` has a `command`. Those are only ever judged, never run.
 
 #[path = "interfaces/cases.rs"]
 mod cases;
+#[path = "interfaces/home.rs"]
+mod home;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -13,7 +15,8 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 
-use cases::{Case, Home};
+use cases::Case;
+use home::Home;
 
 #[derive(Parser)]
 struct Options {
@@ -25,6 +28,15 @@ struct Options {
     /// The guardsh to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_guardsh"))]
     program: PathBuf,
+    /// Another guard's Claude Code hook, to be given the same commands
+    #[arg(long, value_name = "COMMAND")]
+    hook: Vec<String>,
+    /// Shell text that sets those guards up, run in each throwaway project
+    #[arg(long, value_name = "COMMAND", requires = "hook")]
+    prepare: Option<String>,
+    /// Where the throwaway HOMEs go. Not a temporary folder, which the floor opens
+    #[arg(long, value_name = "FOLDER", default_value = env!("CARGO_TARGET_TMPDIR"))]
+    homes: PathBuf,
     /// How often the quickest cases run; slower ones run less often
     #[arg(long, default_value_t = 1000)]
     runs: usize,
@@ -40,9 +52,9 @@ struct Options {
 struct Times(Vec<Duration>);
 
 impl Times {
-    fn take(&mut self, home: &Home, case: &Case, argv: &[String]) {
+    fn take(&mut self, home: &Home, case: &Case, argv: &[String], turn: usize) {
         (case.before)(home);
-        let mut command = case.command(home, argv);
+        let mut command = case.command(home, argv, turn);
         let began = Instant::now();
         let status = command.status().unwrap();
         self.0.push(began.elapsed());
@@ -63,7 +75,7 @@ impl Times {
 fn peak_megabytes(home: &Home, case: &Case, argv: &[String]) -> f64 {
     (case.before)(home);
     let own = std::env::current_exe().unwrap().display().to_string();
-    let mut weigher = case.command(home, &[&[own, "--weigh".into()], argv].concat());
+    let mut weigher = case.command(home, &[&[own, "--weigh".into()], argv].concat(), 0);
     let kilobytes = weigher.stdout(Stdio::piped()).output().unwrap().stdout;
     String::from_utf8(kilobytes).unwrap().trim().parse::<f64>().unwrap() / 1024.0
 }
@@ -92,18 +104,19 @@ fn main() {
     let program = options.program.canonicalize().unwrap().display().to_string();
     println!("| Work | Against | Median | 99th percentile | Peak memory | Median, ms | Peak, MB |");
     println!("|---|---|---|---|---|---|---|");
-    for case in cases::all(&program, commands) {
+    for case in cases::all(&program, commands, &options.hook) {
         if options.filter.as_ref().is_some_and(|filter| !case.name.contains(filter)) {
             continue;
         }
-        let home = Home::new(&program);
+        let home = Home::new(&program, &options.homes);
         (case.set_up)(&home);
+        options.prepare.iter().filter(|_| case.is_rival).for_each(|text| home.bash(text));
         let (mut ours, mut theirs) = (Times::default(), Times::default());
-        Times::default().take(&home, &case, &case.ours[0]);
-        let runs = (options.runs / case.weight).max(3).max(case.ours.len());
-        for argv in case.ours.iter().cycle().take(runs) {
-            ours.take(&home, &case, argv);
-            theirs.take(&home, &case, &case.yardstick);
+        Times::default().take(&home, &case, &case.ours[0], 0);
+        let runs = (options.runs / case.weight).max(3).max(case.ours.len()).max(case.input.turns());
+        for (turn, argv) in case.ours.iter().cycle().take(runs).enumerate() {
+            ours.take(&home, &case, argv, turn);
+            theirs.take(&home, &case, &case.yardstick, turn);
         }
         let (median, usual) = (ours.percentile(50), theirs.percentile(50));
         let peak = peak_megabytes(&home, &case, &case.ours[0]);

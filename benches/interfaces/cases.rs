@@ -1,8 +1,9 @@
 //! What is measured. Everything that runs is harmless, and stays in a throwaway HOME.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::fs::File;
+use std::process::Command;
+
+use crate::home::Home;
 
 const EVERYDAY: &[&str] = &[
     "ls -la src",
@@ -16,58 +17,6 @@ const EVERYDAY: &[&str] = &[
 /// `check` says allow, deny or ask.
 const VERDICTS: &[i32] = &[0, 1, 3];
 
-pub struct Home {
-    _root: tempfile::TempDir,
-    home: PathBuf,
-    program: String,
-}
-
-impl Home {
-    /// A repository with a small C project. It is not in a temporary folder, which the floor opens.
-    pub fn new(program: &str) -> Self {
-        let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let home = Self { home: root.path().join("home"), _root: root, program: program.into() };
-        home.write(".gitignore", "node_modules/\n*.o\n");
-        home.write("../.ssh/id_ed25519", "not a key\n");
-        home.write("../.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
-        home.write("Makefile", "all: $(patsubst %.c,%.o,$(wildcard src/*.c))\nCFLAGS = -O2\n");
-        let function = |n| format!("void f{n}(int n) {{ while (n--) printf(\"%d\", n * {n}); }}\n");
-        let source = format!("#include <stdio.h>\n{}", (0..10).map(function).collect::<String>());
-        (0..20).for_each(|n| home.write(&format!("src/{n}.c"), &source));
-        home.bash("git init -q && git add -A && git commit -qm first");
-        home
-    }
-
-    fn write(&self, path: &str, text: &str) {
-        let path = self.home.join("project").join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-
-    /// A thousand different contents, in folders of fifty files.
-    fn files(&self, folder: &str, count: usize) {
-        (0..count)
-            .for_each(|n| self.write(&format!("{folder}/{}/{n}", n / 50), &(n % 1000).to_string()));
-    }
-
-    fn bash(&self, command: &str) {
-        let argv = words(["/bin/bash", "-c", command, &self.program]);
-        assert!(self.command(&argv).status().unwrap().success(), "{command}");
-    }
-
-    fn command(&self, argv: &[String]) -> Command {
-        let mut command = Command::new(&argv[0]);
-        command.args(&argv[1..]).current_dir(self.home.join("project")).env_clear();
-        command.envs([("PATH", "/usr/bin:/bin"), ("USER", "dev"), ("GUARDSH_OPERATOR_TTY", "0")]);
-        command
-            .env("HOME", &self.home)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        command
-    }
-}
-
 pub struct Case {
     pub name: String,
     pub against: &'static str,
@@ -80,16 +29,57 @@ pub struct Case {
     pub set_up: fn(&Home),
     /// Before each run, and not timed.
     pub before: fn(&Home),
-    /// A file in HOME, for standard input.
-    input: Option<&'static str>,
+    pub input: Input,
+    /// It is another guard's.
+    pub is_rival: bool,
+}
+
+pub enum Input {
+    None,
+    /// A file in HOME.
+    File(&'static str),
+    /// What an agent's hook is sent about each of these commands, in turn.
+    Calls {
+        agent: &'static str,
+        commands: Vec<String>,
+    },
+}
+
+impl Input {
+    pub fn turns(&self) -> usize {
+        if let Self::Calls { commands, .. } = self { commands.len() } else { 1 }
+    }
 }
 
 impl Case {
-    pub fn command(&self, home: &Home, argv: &[String]) -> Command {
+    pub fn command(&self, home: &Home, argv: &[String], turn: usize) -> Command {
         let mut command = home.command(argv);
-        self.input.map(|file| command.stdin(File::open(home.home.join(file)).unwrap()));
+        let file = match &self.input {
+            Input::None => return command,
+            Input::File(name) => name,
+            Input::Calls { agent, commands } => {
+                home.write("../call", &call(home, agent, &commands[turn % commands.len()], turn));
+                "call"
+            }
+        };
+        command.stdin(File::open(home.home.join(file)).unwrap());
         command
     }
+}
+
+/// Each is of a new session, since some guards hold an agent's refusals against it.
+fn call(home: &Home, agent: &str, command: &str, turn: usize) -> String {
+    let (event, tool) = match agent {
+        "gemini-cli" => ("BeforeTool", "run_shell_command"),
+        _ => ("PreToolUse", "Bash"),
+    };
+    let call = serde_json::json!({
+        "hook_event_name": event, "tool_name": tool, "tool_input": { "command": command },
+        "session_id": format!("s{turn}"), "tool_use_id": format!("t{turn}"),
+        "cwd": home.home.join("project"), "permission_mode": "default",
+        "transcript_path": home.home.join("transcript.jsonl"),
+    });
+    call.to_string()
 }
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
@@ -113,17 +103,14 @@ fn inputs(home: &Home) {
     for (name, lines) in [("short", 10), ("tenth", 1_600), ("long", 16_000)] {
         home.write(&format!("../{name}"), &(0..lines).map(step).collect::<String>());
     }
-    let cwd = home.home.join("project");
-    let call = |event, tool| {
-        let input = serde_json::json!({ "command": EVERYDAY[1] });
-        serde_json::json!({ "hook_event_name": event, "session_id": "s", "cwd": cwd, "tool_name": tool, "tool_input": input })
+    let programs = |n| {
+        let copy = format!("cp src/{}.c out/{n}.c", n % 20);
+        format!("{copy} && grep -c main out/{n}.c | sort >out/{n}.txt; git log -1 -- src\n")
     };
-    home.write("../claude-code", &call("PreToolUse", "Bash").to_string());
-    home.write("../codex", &call("PreToolUse", "Bash").to_string());
-    home.write("../gemini-cli", &call("BeforeTool", "run_shell_command").to_string());
+    home.write("../programs", &(0..11_500).map(programs).collect::<String>());
 }
 
-pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
+pub fn all(guardsh: &str, commands: Option<Vec<String>>, rivals: &[String]) -> Vec<Case> {
     let commands = commands.unwrap_or(EVERYDAY.iter().map(|&text| text.into()).collect());
     let case = |name: &str, ours: Vec<String>, weight| Case {
         name: name.into(),
@@ -134,7 +121,8 @@ pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
         statuses: &[0],
         set_up: inputs,
         before: |_| {},
-        input: None,
+        input: Input::None,
+        is_rival: false,
     };
     let check = |name| Case {
         ours: commands.iter().map(|text| words([guardsh, "check", "--", text])).collect(),
@@ -154,12 +142,18 @@ pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
         against: "`bash -n`",
         yardstick: words(["/bin/bash", "-n"]),
         statuses: VERDICTS,
-        input: Some(input),
+        input: Input::File(input),
         ..case(name, words([guardsh, "check", "-"]), 20)
     };
-    let hook = |agent| Case {
-        input: Some(agent),
-        ..case(&format!("`hook {agent}`"), words([guardsh, "hook", agent]), 2)
+    let hook_of = |name: &str, agent, argv| Case {
+        input: Input::Calls { agent, commands: commands.clone() },
+        statuses: &[0, 2],
+        ..case(name, argv, 2)
+    };
+    let hook = |agent| hook_of(&format!("`hook {agent}`"), agent, words([guardsh, "hook", agent]));
+    let rival = |command: &String| {
+        let argv = shlex::split(command).unwrap();
+        Case { is_rival: true, ..hook_of(&format!("hook: `{command}`"), "claude-code", argv) }
     };
     let against = |name, command, case| Case {
         against: name,
@@ -167,7 +161,7 @@ pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
         ..case
     };
     let build = "make -Bj2";
-    vec![
+    let mut all = vec![
         check("`check`"),
         Case {
             set_up: many_rules,
@@ -178,6 +172,7 @@ pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
         reading("`check`, a 100 KB here-document", "heredoc"),
         reading("`check`, a 100 KB script", "tenth"),
         reading("`check`, a 1 MB script", "long"),
+        reading("`check`, a 1 MB script of programs", "programs"),
         against(
             "`git status`",
             "git status --porcelain",
@@ -194,10 +189,14 @@ pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
             },
         ),
         shell("`-c true`", &["-c", "true"], 1),
+        Case {
+            set_up: |home| (0..100).for_each(|n| home.write(&format!("../.file{n}"), "")),
+            ..shell("`-c true`, 100 names in HOME", &["-c", "true"], 2)
+        },
         Case { set_up: many_rules, ..shell("`-c true`, 500 rules", &["-c", "true"], 5) },
         shell("A 10-line script", &["../short"], 2),
         shell("A 1 MB script", &["../long"], 100),
-        Case { input: Some("short"), ..shell("10 lines on standard input", &[], 20) },
+        Case { input: Input::File("short"), ..shell("10 lines on standard input", &[], 20) },
         shell(
             "The gate: 500 programs",
             &["-c", "for ((i = 0; i < 500; i++)); do /bin/true; done"],
@@ -248,5 +247,7 @@ pub fn all(guardsh: &str, commands: Option<Vec<String>>) -> Vec<Case> {
             set_up: |home| home.bash("for i in {1..1000}; do \"$0\" -c true; done"),
             ..case("`log`, 1,000 records", words([guardsh, "log"]), 20)
         },
-    ]
+    ];
+    all.extend(rivals.iter().map(rival));
+    all
 }
