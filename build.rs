@@ -112,7 +112,7 @@ fn link_statically(out: &Path) -> Result<()> {
 fn gather_start_up_code(out: &Path) -> Result<()> {
     const LIST: &str = "benches/start-up.order";
     println!("cargo::rerun-if-changed={LIST}");
-    let mut script = String::from("SECTIONS { .text.start : {\n");
+    let mut script = String::from("SECTIONS { .text.start : {\n*crt*.o(.text .text.*)\n");
     let list = fs::read_to_string(LIST)?;
     let names = || list.lines().filter(|line| !line.starts_with('#'));
     // A symbol ends in a hash that differs with the compiler and the source of the package. Without
@@ -120,8 +120,11 @@ fn gather_start_up_code(out: &Path) -> Result<()> {
     let unhashed = names().filter_map(|name| Some(format!("{}17h", name.rsplit_once("17h")?.0)));
     for name in names().map(str::to_owned).chain(unhashed.collect::<BTreeSet<_>>()) {
         match name.strip_suffix(".o") {
-            Some(member) => writeln!(script, "*libc.a:{member}.o(.text .text.*)")?,
-            None => writeln!(script, "*(.text.{name}* .text.unlikely.{name}*)")?,
+            Some(member) => writeln!(script, "*lib[cm][.-]*a:{member}.o(.text .text.*)")?,
+            None => {
+                let kinds = ["", "unlikely.", "startup.", "exit."];
+                writeln!(script, "*({})", kinds.map(|it| format!(".text.{it}{name}*")).join(" "))?;
+            }
         }
     }
     script.push_str("} } INSERT BEFORE .text;\n");

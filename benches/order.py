@@ -58,8 +58,9 @@ def functions_sampled(guardsh: str, home: Path) -> set[str]:
 
 def c_library_members() -> dict[str, str]:
     """The object file of each of the C library's functions, which is as fine as it can be moved."""
-    archive = subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()
-    listing = subprocess.run(["nm", "-A", archive], capture_output=True, text=True).stdout
+    folder = Path(subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()).parent
+    archives = [folder / "libc.a", *folder.glob("libm-*.a")]
+    listing = subprocess.run(["nm", "-A", *archives], capture_output=True, text=True).stdout
     found = re.findall(r":([\w.+-]+\.o):\w+ [TtWi] (\S+)$", listing, re.MULTILINE)
     return {function: member for member, function in found}
 
@@ -67,6 +68,7 @@ def c_library_members() -> dict[str, str]:
 def main() -> None:
     guardsh = str(Path(sys.argv[1]).resolve())
     members = c_library_members()
+    defined = set(re.findall(r" [Tt] (\w{12,})$", subprocess.check_output(["nm", guardsh], text=True), re.MULTILINE))
     lines: dict[str, None] = {}
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -84,6 +86,8 @@ def main() -> None:
             lines[re.sub(r"(17h[0-9a-f]{16}E).*", r"\1", name)] = None
         elif name in members:
             lines[members[name]] = None
+        elif name in defined:
+            lines[name] = None
     header = "# Written by order.py, and read by build.rs.\n"
     Path(__file__).with_name("start-up.order").write_text(header + "".join(f"{line}\n" for line in lines))
 

@@ -35,7 +35,7 @@ pub struct Command {
     pub feed: Option<Feed>,
 }
 
-/// Returns the exit status, or dies of the shell's signal.
+/// Returns the status of a refusal. Otherwise this process ends as the shell does.
 pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     let cwd = host::current_directory()?;
     let session = match Session::of_caller(&cwd) {
@@ -58,8 +58,7 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
         // The gate around the agent judges the real shell as it starts.
         return Err(program.exec());
     }
-    // Freeing the rules after the fork would first copy every page that they are on.
-    let policy = std::mem::ManuallyDrop::new(InForce::load(&session)?);
+    let policy = InForce::load(&session)?;
     let (guard, rules) = (Guard { session: &session, policy: &policy }, &policy.rules);
     let (text, file) = (script.text.clone(), script.file.clone());
     let owed = Owed::load(&session);
@@ -131,14 +130,16 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
         memory: Memory::of(&case.verdict),
         shortfall: Shortfall::default(),
     };
-    launch::run(Permit { program, layers, floor: bounds.floor }, warden, |status| {
+    let status = launch::run(Permit { program, layers, floor: bounds.floor }, warden, |status| {
         drop(feeder);
         session.end_command();
         bounds.floor.inspect(|floor| floor.tidy());
         // The command has run, so its status stands even if the log has become unwritable.
         let _ =
             guard.log().map(|log| log.ended(&record, launch::status_code(status), began.elapsed()));
-    })
+    })?;
+    // Since the fork, freeing anything would cost a fault for each page that it is on.
+    std::process::exit(status.into())
 }
 
 /// What the caller reads, and the status. A reason is added only if `reader` is the operator's.
