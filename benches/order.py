@@ -49,7 +49,7 @@ def functions_run(argv: list[str], home: Path, stdin: str = "") -> set[str]:
 
 def functions_sampled(guardsh: str, home: Path) -> set[str]:
     """valgrind cannot run the gate or the floor, so their functions are found by sampling."""
-    loop = ["sh", "-c", 'for n in $(seq 500); do "$0" -c true; done; "$0" -c "ls | cat"', guardsh]
+    loop = ["sh", "-c", 'for n in $(seq 2000); do "$0" -c true; done; "$0" -c "ls | cat"', guardsh]
     events = ["-e", "cpu-clock/period=50000/u", "-e", "page-faults/period=1/u", "-o", str(home / "samples")]
     subprocess.run(["perf", "record", "-q", *events, *loop], cwd=home / "project", env=environment(home), capture_output=True)
     report = ["perf", "script", "--no-demangle", "-F", "ip,sym", "-i", str(home / "samples")]
@@ -68,7 +68,7 @@ def c_library_members() -> dict[str, str]:
 def main() -> None:
     guardsh = str(Path(sys.argv[1]).resolve())
     members = c_library_members()
-    defined = set(re.findall(r" [Tt] (\w{12,})$", subprocess.check_output(["nm", guardsh], text=True), re.MULTILINE))
+    defined = set(re.findall(r" [Tt] (\S+)$", subprocess.check_output(["nm", guardsh], text=True), re.MULTILINE))
     lines: dict[str, None] = {}
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -80,13 +80,16 @@ def main() -> None:
         runs = [(["check", "--json", "--", command], "") for command in COMMANDS]
         runs += [(["check", "ls"], ""), (["-c", "true"], ""), (["hook", "claude-code"], json.dumps(event))]
         groups = [functions_run([guardsh, *arguments], home, stdin) for arguments, stdin in runs]
-        groups.insert(1, functions_sampled(guardsh, home))
+        # Sampling misses short functions, so the floor's are all taken.
+        floor = {name for name in defined if re.search(r"launch\W*\d*(floor|listing|platform\W*\d*ruleset)", name)}
+        groups.insert(1, functions_sampled(guardsh, home) | floor)
     for name in (name for group in groups for name in sorted(group)):
         if name.startswith(("_ZN", "_R")):
             lines[re.sub(r"(17h[0-9a-f]{16}E).*", r"\1", name)] = None
         elif name in members:
             lines[members[name]] = None
-        elif name in defined:
+        elif name in defined and (name == "main" or len(name) >= 12):
+            # A name is matched as a prefix, so a short one would take in others.
             lines[name] = None
     header = "# Written by order.py, and read by build.rs.\n"
     Path(__file__).with_name("start-up.order").write_text(header + "".join(f"{line}\n" for line in lines))

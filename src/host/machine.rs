@@ -1,9 +1,10 @@
 //! The real [`World`].
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ pub struct Machine<'a> {
     session: Option<&'a Session>,
     /// The process whose request is judged, if it is not this one.
     process: Option<(i32, Variables)>,
-    entries: RefCell<BTreeMap<OsString, Option<Entry>>>,
+    entries: RefCell<HashMap<OsString, Option<Entry>, BuildHasherDefault<DefaultHasher>>>,
     repositories: RefCell<BTreeMap<OsString, Option<Rc<GitRepository>>>>,
     spans: OnceCell<Vec<ledger::Span>>,
 }

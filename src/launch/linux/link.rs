@@ -6,8 +6,6 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType};
 use serde::{Deserialize, Serialize};
 
-const LONGEST: usize = 16 << 10;
-
 #[derive(Serialize, Deserialize)]
 pub enum Message {
     /// The process id of a gate that is not the front's child.
@@ -42,21 +40,22 @@ impl Link {
     /// Whether the other side was there to take it.
     pub fn send(&self, message: &Message) -> bool {
         let bytes = postcard::to_allocvec(message).unwrap_or_default();
-        (1..=LONGEST).contains(&bytes.len())
+        !bytes.is_empty()
             && socket::send(self.0.as_raw_fd(), &bytes, MsgFlags::MSG_NOSIGNAL).is_ok()
     }
 
     /// `None` once the other side has gone.
     pub fn receive(&self) -> Option<Message> {
-        let mut bytes = vec![0; LONGEST];
-        let length = loop {
-            match socket::recv(self.0.as_raw_fd(), &mut bytes, MsgFlags::empty()) {
+        let receive = |bytes: &mut [u8], flags| loop {
+            match socket::recv(self.0.as_raw_fd(), bytes, flags) {
                 // It left a message of ours unread, but its own are still there.
                 Err(nix::Error::ECONNRESET) => {}
-                received => break received.ok()?,
+                received => break received.ok(),
             }
         };
-        postcard::from_bytes(bytes.get(..length)?).ok()
+        let mut bytes = vec![0; receive(&mut [], MsgFlags::MSG_PEEK | MsgFlags::MSG_TRUNC)?];
+        receive(&mut bytes, MsgFlags::empty())?;
+        postcard::from_bytes(&bytes).ok()
     }
 
     pub fn has_news(&self) -> bool {

@@ -7,9 +7,9 @@
 mod calls;
 mod front;
 mod gate;
-mod landlock;
 mod lending;
 mod link;
+mod ruleset;
 mod stand_in;
 mod trials;
 
@@ -26,6 +26,7 @@ use nix::unistd::Pid;
 use super::{Absence, Enclosure, Layers, Permit, Scope, Warden};
 use crate::sys::linux::filter::{self, Filter, Probe};
 use crate::sys::linux::heritage::Heritage;
+use crate::sys::linux::landlock;
 use crate::sys::linux::listener::Listener;
 use crate::sys::linux::spawn::{self, Confinement, PendingRuleset};
 use crate::sys::process::{self, Image};
@@ -37,9 +38,6 @@ pub use stand_in::stand_in;
 /// Marks a command that has no filter. The kernel ignores the limit on file locks, but it is
 /// inherited whatever becomes of the environment, and only an administrator can raise it.
 const MARK: u64 = u64::from_be_bytes(*b"\x7fguardsh");
-/// The first Landlock that lets a file move between folders, and the first that sees `truncate`.
-const ABI_REFER: i64 = 2;
-const ABI_TRUNCATE: i64 = 3;
 
 pub fn enclosure() -> Enclosure {
     static FOUND: LazyLock<Enclosure> = LazyLock::new(find_enclosure);
@@ -83,8 +81,8 @@ pub(super) fn gate(keeps_privileges: bool) -> Result<(), Absence> {
 }
 
 pub(super) fn floor() -> Result<(), Absence> {
-    match spawn::landlock_abi() {
-        Ok(ABI_REFER..) => Ok(()),
+    match landlock::version() {
+        Ok(landlock::VERSION_REFER..) => Ok(()),
         Ok(_) => Err(Absence::OldKernel("5.19")),
         Err(Errno::ENOSYS | Errno::EOPNOTSUPP) => Err(Absence::NoLandlock),
         Err(other) => Err(Absence::Refused(other)),
@@ -92,7 +90,7 @@ pub(super) fn floor() -> Result<(), Absence> {
 }
 
 pub(super) fn floor_stops_truncation() -> bool {
-    spawn::landlock_abi().is_ok_and(|abi| abi >= ABI_TRUNCATE)
+    landlock::version().is_ok_and(|version| version >= landlock::VERSION_TRUNCATE)
 }
 
 /// What waits on standard input, if that is a pipe, without taking it. Blocks while it is empty.
@@ -108,7 +106,7 @@ pub fn run<W: Warden>(
 ) -> Result<u8> {
     let image = program.image()?;
     let inherited = process::inherited_descriptors();
-    let (mut draft, ruleset) = floor.map(|_| landlock::create()).transpose()?.unzip();
+    let (mut draft, ruleset) = floor.map(|_| ruleset::create()).transpose()?.unzip();
 
     process::hide_arguments();
     // From here on the front and the gate take signals only when they ask for them.
@@ -122,7 +120,9 @@ pub fn run<W: Warden>(
         0
     });
     let gate = gate.context("cannot start the gate")?;
-    // The floor is laid only now, while another core starts the gate and compiles the filter.
+    // The floor is laid only now, while another core compiles the filter. The gate that starts
+    // that is often queued behind us.
+    std::thread::yield_now();
     draft.zip(floor).map_or(Ok(()), |(draft, floor)| draft.fill(floor, &inherited))?;
     front::mirror(gate, &to_gate.context("cannot reach the gate")?, inherited, ended)
 }

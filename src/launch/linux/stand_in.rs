@@ -17,7 +17,7 @@ use nix::sys::signal::SigSet;
 use nix::unistd::{AccessFlags, Pid, access};
 
 use super::link::{Link, Message};
-use super::{Ward, front, landlock};
+use super::{Ward, front, ruleset};
 use crate::launch::{Act, Attempt, Warden, Widening};
 use crate::sys::lineage::Process;
 use crate::sys::linux::descriptors;
@@ -96,7 +96,7 @@ impl Awaited {
             Vec::from_iter(self.heritage.descriptors.iter().map(|bequest| bequest.ours));
         let layers = warden.widen(self.stand_in.pid, self.widening).context(FAILED)?;
         let lay = |floor| {
-            let (draft, ruleset) = landlock::create()?;
+            let (draft, ruleset) = ruleset::create()?;
             draft.fill(floor, &inherited).map(|()| ruleset)
         };
         let ruleset = warden.floor().map(lay).transpose()?;

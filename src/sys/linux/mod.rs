@@ -3,6 +3,7 @@
 pub mod descriptors;
 pub mod filter;
 pub mod heritage;
+pub mod landlock;
 pub mod listener;
 pub mod memory;
 pub mod redirect;

@@ -3,8 +3,8 @@
 //! The child shares our memory and our descriptors until it starts the program, and we wait until
 //! then. So nothing is copied, and the listener that it creates is simply ours.
 
-use std::ffi::{c_int, c_long, c_ulong, c_void};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::ffi::{c_int, c_ulong, c_void};
+use std::os::fd::{FromRawFd, OwnedFd};
 use std::{io, ptr};
 
 use nix::errno::Errno;
@@ -15,6 +15,7 @@ use nix::unistd::Pid;
 
 use super::filter::{self, Filter};
 use super::heritage::Heritage;
+use super::landlock::Ruleset;
 use super::listener::Listener;
 use crate::sys::process::{self, Image};
 
@@ -30,7 +31,7 @@ pub struct Confinement<'a> {
 
 /// A Landlock ruleset to which another process is still adding.
 pub struct PendingRuleset {
-    pub rules: OwnedFd,
+    pub rules: Ruleset,
     /// Gives a byte when the rules are complete.
     pub is_complete: io::PipeReader,
 }
@@ -81,13 +82,6 @@ pub fn can_filter() -> bool {
     is_known_flag(FILTER_FLAGS).is_ok()
 }
 
-/// The version of Landlock that this kernel has.
-pub fn landlock_abi() -> nix::Result<c_long> {
-    const VERSION: c_ulong = 1;
-    // SAFETY: with this flag, the call reads no structure.
-    Errno::result(unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0, 0, VERSION) })
-}
-
 /// Older kernels would otherwise slow a filtered process down against speculation.
 const FILTER_FLAGS: c_ulong = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 
@@ -102,9 +96,7 @@ impl Confinement<'_> {
             if nix::unistd::read(is_complete, &mut [0])? == 0 {
                 return Err(Errno::EPIPE);
             }
-            let call = libc::SYS_landlock_restrict_self;
-            // SAFETY: the call takes numbers.
-            Errno::result(unsafe { libc::syscall(call, rules.as_raw_fd(), 0) })?;
+            rules.enforce()?;
         }
         Ok(listener)
     }

@@ -4,56 +4,54 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{PipeWriter, Write};
-use std::os::fd::{AsFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use landlock::{
-    ABI, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-};
 use nix::fcntl::{self, AT_FDCWD, FcntlArg, OFlag};
+use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::Mode;
 
 use crate::launch::Floor;
 use crate::launch::listing::Listing;
+use crate::sys::linux::landlock::{Rights, Ruleset};
 use crate::sys::linux::spawn::PendingRuleset;
 use crate::sys::process;
 
 const FAILED: &str = "cannot lay the floor";
 
-type Rights = BitFlags<AccessFs>;
-
-/// Later versions add devices' ioctls and sockets, which the floor leaves alone.
-fn all_rights() -> Rights {
-    AccessFs::from_write(ABI::V3) | AccessFs::ReadFile
-}
+/// Names a file to the kernel without opening it.
+const LOCATE: OFlag = OFlag::O_PATH.union(OFlag::O_CLOEXEC);
 
 /// A ruleset that grants nothing yet. One process may fill it while another waits to enforce it.
 pub fn create() -> Result<(Draft, PendingRuleset)> {
     let create = || -> Result<_> {
-        let rules = Ruleset::default().handle_access(all_rights())?.create()?;
-        let descriptor = Option::from(rules.try_clone()?).context("Landlock is not available")?;
-        let (is_complete, say_complete) = std::io::pipe()?;
-        Ok((Draft { rules, say_complete }, PendingRuleset { rules: descriptor, is_complete }))
+        let (rules, (is_complete, say_complete)) = (Ruleset::new()?, std::io::pipe()?);
+        let pending = PendingRuleset { rules: rules.try_clone()?, is_complete };
+        let room = getrlimit(Resource::RLIMIT_NOFILE)?.0 / 2;
+        Ok((Draft { rules, say_complete, used: Vec::new(), room }, pending))
     };
     create().context(FAILED)
 }
 
 /// A grant that fails leaves the floor stricter: its path is missing, or is a pipe.
 pub struct Draft {
-    rules: RulesetCreated,
+    rules: Ruleset,
     say_complete: PipeWriter,
+    /// Closed only once the program is on its way, if their numbers are below `room`.
+    used: Vec<OwnedFd>,
+    room: u64,
 }
 
 impl Draft {
     /// `inherited` are the descriptors that the command starts with.
     pub fn fill(mut self, floor: &Floor, inherited: &[RawFd]) -> Result<()> {
-        let (all, read) = (all_rights(), AccessFs::ReadFile.into());
+        let (all, read) = (Rights::ALL, Rights::READ_FILE);
         self.grant_each(floor.standing.iter().filter(|path| floor.may_exist(path)), all);
         self.grant_each(&floor.open, all);
         self.grant_each(&floor.readable, read);
-        self.grant_each(&floor.loses_files, AccessFs::RemoveFile.into());
-        self.grant_each(&floor.loses_folders, AccessFs::RemoveDir.into());
+        self.grant_each(&floor.loses_files, Rights::REMOVE_FILE);
+        self.grant_each(&floor.loses_folders, Rights::REMOVE_FOLDER);
         floor.spares.paths().for_each(|path| self.grant_at(AT_FDCWD, path, OFlag::O_NOFOLLOW, all));
         self.grant_all_but(floor.hidden.iter().filter(|path| floor.hides(path)), floor, read);
         if let Some(spared) = &floor.open_but {
@@ -65,14 +63,15 @@ impl Draft {
             let file = fs::File::from(file);
             if file.metadata().is_ok_and(|file| !file.is_dir()) {
                 let is_input = mode & libc::O_ACCMODE == libc::O_RDONLY;
-                self.grant(file, if is_input { read } else { all });
+                self.grant(file.into(), if is_input { read } else { all });
             }
         }
         self.say_complete.write_all(&[1]).context(FAILED)
     }
 
-    fn grant(&mut self, file: impl AsFd, rights: Rights) {
-        let _ = (&mut self.rules).add_rule(PathBeneath::new(file, rights));
+    fn grant(&mut self, file: OwnedFd, rights: Rights) {
+        let _ = self.rules.grant(&file, rights);
+        self.used.extend(((file.as_raw_fd() as u64) < self.room).then_some(file));
     }
 
     fn grant_at(&mut self, folder: impl AsFd, path: &Path, flags: OFlag, rights: Rights) {
@@ -122,6 +121,3 @@ impl Draft {
         }
     }
 }
-
-/// Names a file to the kernel without opening it.
-const LOCATE: OFlag = OFlag::O_PATH.union(OFlag::O_CLOEXEC);
