@@ -3,17 +3,20 @@
 
 mod change;
 mod code;
+mod elsewhere;
 mod files;
 mod flow;
 mod git;
 mod location;
 mod loss;
+mod meter;
+mod network;
 mod overlay;
 mod program;
 mod report;
 mod step;
+mod strict;
 mod tree;
-mod unseen;
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -21,6 +24,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use loss::Certainties;
+use meter::Meter;
 use overlay::Overlay;
 use step::Step;
 
@@ -41,9 +45,11 @@ pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World
         Ok(profile) => profile,
         Err(cause) => return misconfigured(cause),
     };
+    let meter = &Meter::new(world);
     let mut judge = Judge {
-        policy: Policy { rules, profile, at, world, new_worktrees: Vec::new() },
-        overlay: Overlay::new(world),
+        meter,
+        policy: Policy::new(rules, profile, at, meter),
+        overlay: Overlay::new(meter),
         verdict: Verdict::default(),
         budget: Budget::default(),
         kept: HashSet::new(),
@@ -91,6 +97,7 @@ struct Judge<'a> {
     overlay: Overlay<'a>,
     verdict: Verdict,
     budget: Budget,
+    meter: &'a Meter<'a>,
     kept: HashSet<Keep>,
     /// The files of unique work that the command has named for loss so far.
     named: HashSet<PathBuf>,
@@ -185,7 +192,10 @@ impl Runner for Judge<'_> {
         let id = self.verdict.segments.len();
         self.verdict.segments.push(Segment::default());
         let outcome = self.segment(id, &segment);
-        self.budget.spend(self.overlay.unpaid.take());
+        // Whatever comes next finds out if that was too much.
+        if !self.meter.settle(&mut self.budget) {
+            self.budget.steps = 0;
+        }
         if let Some(slot) = self.verdict.segments.get_mut(id) {
             *slot = segment;
         }

@@ -14,6 +14,10 @@ const RESERVE: usize = 400_000;
 const STEPS_PER_BYTE: usize = 16;
 /// The most text that earns steps. This bounds the memory that the segments take.
 const MAX_CREDITED: usize = 5 << 18;
+/// How many bytes of long values may be copied. However many steps there are, this bounds the memory.
+const MAX_COPIED: usize = 128 << 20;
+/// The steps alone bound what shorter values take.
+const LONG_VALUE: usize = 128;
 /// Commands, substitutions and calls, one inside another. This bounds the stack.
 const MAX_NESTING: usize = 3 * MAX_DEPTH;
 
@@ -24,6 +28,7 @@ pub struct Budget {
     /// How many shells, functions, `eval`s and `source`s are being evaluated now.
     pub depth: usize,
     nesting: usize,
+    copied: usize,
     /// The lengths of the texts that have enlarged the budget.
     credited: Vec<usize>,
     /// Whether it has been reported that the typed command, or a script, was cut short.
@@ -38,6 +43,7 @@ impl Default for Budget {
             steps: 2_000_000,
             depth: 0,
             nesting: 0,
+            copied: 0,
             credited: Vec::new(),
             cut_typed: false,
             cut_on_disk: false,
@@ -52,6 +58,15 @@ impl Budget {
         let left = self.steps.checked_sub(steps);
         self.steps = left.unwrap_or(0);
         left.is_some()
+    }
+
+    /// Notes that a value is copied, and says whether that is within the limit.
+    pub fn copy(&mut self, bytes: usize) -> bool {
+        if bytes < LONG_VALUE {
+            return true;
+        }
+        self.copied += bytes;
+        self.copied <= MAX_COPIED
     }
 
     /// Allows for a script of this length, once.
@@ -107,6 +122,8 @@ impl Evaluator<'_> {
     pub fn afford(&mut self, word: Word) -> Word {
         if word.size() > MAX_TEXT {
             self.too_much_text();
+        } else if !self.runner.budget().copy(word.size()) {
+            self.spend(usize::MAX);
         } else if self.spend(word.weight()) {
             return word;
         }

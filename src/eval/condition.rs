@@ -192,8 +192,7 @@ impl Evaluator<'_> {
             b'n' => not(operand.emptiness()),
             b'v' => {
                 let place = self.place(state, operand)?;
-                let whole =
-                    place.subscript.as_ref().is_some_and(|word| word.is("@") || word.is("*"));
+                let whole = place.names_all_elements();
                 let value = self.fetch(state, place);
                 value
                     .map_or(Some(false), |value| value.emptiness().map(|_| true))

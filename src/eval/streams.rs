@@ -102,12 +102,7 @@ impl Opened {
 
 /// The descriptor that a path such as `/dev/stdin` names.
 pub fn descriptor_named(path: &Word) -> Option<u32> {
-    match path.as_str()? {
-        "/dev/stdin" => Some(0),
-        "/dev/stdout" => Some(1),
-        "/dev/stderr" => Some(2),
-        path => path.strip_prefix("/dev/fd/").or(path.strip_prefix("/proc/self/fd/"))?.parse().ok(),
-    }
+    paths::descriptor_number(paths::from_bytes(path.known()?))
 }
 
 /// `path`, as seen from `folder`.

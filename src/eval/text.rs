@@ -8,7 +8,6 @@ use crate::model::{Part, Taint, Unknown, Word, paths};
 const BYTES_PER_STEP: usize = 48;
 
 pub trait WordExt {
-    fn size(&self) -> usize;
     /// The steps that it takes to copy.
     fn weight(&self) -> usize;
     /// Whether it is digits, or an unknown that may as well be.
@@ -25,14 +24,6 @@ pub trait WordExt {
 }
 
 impl WordExt for Word {
-    fn size(&self) -> usize {
-        let size = |part: &Part| match part {
-            Part::Bytes(bytes) | Part::Glob(bytes) => bytes.len(),
-            Part::Unknown(_) => 4 * size_of::<Part>(),
-        };
-        self.parts().iter().map(size).sum()
-    }
-
     fn weight(&self) -> usize {
         1 + self.size() / BYTES_PER_STEP
     }
@@ -178,7 +169,9 @@ impl Holes {
         let mut text = Vec::new();
         for part in word.parts() {
             match part {
-                Part::Bytes(bytes) => bytes.split_str("\0").for_each(|run| text.extend(run)),
+                Part::Bytes(bytes) => {
+                    bytes.split(|&byte| byte == 0).for_each(|run| text.extend(run))
+                }
                 _ => {
                     let mut hole = Word::default().tainted(&word.taint);
                     hole.push(part.clone());
@@ -197,7 +190,7 @@ impl Holes {
     }
 
     pub fn decode(&self, text: &[u8]) -> Word {
-        let mut runs = text.split_str("\0");
+        let mut runs = text.split(|&byte| byte == 0);
         let mut word = Word::from(runs.next().unwrap_or_default());
         for run in runs {
             let (character, length) = bstr::decode_utf8(run);

@@ -22,6 +22,13 @@ pub struct Place {
     pub subscript: Option<Word>,
 }
 
+impl Place {
+    /// Whether the subscript is `@` or `*`.
+    pub fn names_all_elements(&self) -> bool {
+        self.subscript.as_ref().is_some_and(|word| word.is("@") || word.is("*"))
+    }
+}
+
 impl From<&[u8]> for Place {
     fn from(name: &[u8]) -> Self {
         Self { name: name.to_vec(), subscript: None }
@@ -325,7 +332,7 @@ impl Evaluator<'_> {
     }
 
     pub fn unset(&mut self, state: &mut State, place: Place) {
-        let whole = place.subscript.as_ref().is_none_or(|word| word.is("@") || word.is("*"));
+        let whole = place.subscript.is_none() || place.names_all_elements();
         let old = match whole {
             true => self.summary(state, Space::Variable, &place.name),
             false => self.choose(state, Space::Variable, &place.name),

@@ -42,7 +42,7 @@ pub(super) enum Change<'c> {
 }
 
 impl Change<'_> {
-    fn is_recursive(self) -> bool {
+    pub fn is_recursive(self) -> bool {
         matches!(
             self,
             Self::Delete { recursive: true }
@@ -51,16 +51,20 @@ impl Change<'_> {
         )
     }
 
-    fn is_removal(self) -> bool {
+    pub fn is_removal(self) -> bool {
         matches!(self, Self::Delete { .. } | Self::Leave { .. })
     }
 
-    fn destroys(self) -> bool {
+    fn follows_link(self) -> bool {
+        !self.is_removal() && self != Self::Displace
+    }
+
+    pub fn destroys(self) -> bool {
         !matches!(self, Self::Write(_) | Self::Leave { is_safe: true })
             || self == Self::Write(WriteMode::Replace)
     }
 
-    fn effect(self, path: Option<PathBuf>, place: Place, loss: Loss) -> Effect {
+    pub fn effect(self, path: Option<PathBuf>, place: Place, loss: Loss) -> Effect {
         let target = Target { path, place };
         match self {
             Self::Leave { is_safe: true } if place == Place::Workspace => {
@@ -68,6 +72,40 @@ impl Change<'_> {
             }
             _ if self.is_removal() => Effect::Delete { target, loss },
             _ => Effect::Write { target, loss },
+        }
+    }
+}
+
+/// A change to what a search lists beneath one of its roots.
+#[derive(Clone, Copy)]
+struct Sweep<'s> {
+    search: &'s Search,
+    spelled: &'s Path,
+    root: &'s Path,
+    change: Change<'s>,
+}
+
+impl Sweep<'_> {
+    fn lists(
+        &self,
+        path: &Path,
+        kind: FileKind,
+        state: Option<ChangeKind>,
+        world: &dyn World,
+    ) -> Truth {
+        let tracked = matches!(state, Some(ChangeKind::Edited { .. })).into();
+        let ignored = (state == Some(ChangeKind::Ignored)).into();
+        let file = Candidate { path, kind, tracked, ignored };
+        selects(self.search, (self.spelled, self.root), file, self.change.is_recursive(), world)
+    }
+
+    fn may_take(&self, Threatened { item, now, .. }: &Threatened, world: &dyn World) -> bool {
+        match item.state {
+            State::History => GIT_SAMPLES
+                .iter()
+                .any(|it| self.lists(&now.join(it), FileKind::File, None, world) == Truth::Yes),
+            State::Changed(state) => self.lists(now, item.kind, Some(state), world) != Truth::No,
+            State::Unversioned => self.lists(now, item.kind, None, world) != Truth::No,
         }
     }
 }
@@ -123,69 +161,31 @@ impl Judge<'_> {
         spelled: &Path,
         change: Change,
     ) -> Option<PathBuf> {
-        let follows = !change.is_removal() && change != Change::Displace;
-        let path = if follows {
-            paths::resolve(&self.overlay, spelled)
-        } else {
-            paths::resolve_parent(&self.overlay, spelled)
-        };
-        let is_folder =
-            self.overlay.entry(&path).is_some_and(|entry| entry.kind == FileKind::Folder);
-        let is_recursive =
-            change.is_recursive() || is_folder && matches!(change, Change::Merge { .. });
         if let Some(folder) = self.wiped_by_glob(word).filter(|_| change.is_recursive()) {
-            self.note(
-                Some(step),
-                change.effect(Some(folder), Place::Everything, Loss::Sweeping),
-                Extra::default(),
-            );
+            let effect = change.effect(Some(folder), Place::Everything, Loss::Sweeping);
+            self.note(Some(step), effect, Extra::default());
             return None;
         }
-        let mut place = if change.is_recursive() {
-            self.policy.place_to_sweep(&path)
-        } else {
-            self.policy.place_to_change(&path)
-        };
-        let as_written = paths::normalize(spelled);
-        if as_written != path
-            && !matches!(place, Place::Guard | Place::System | Place::Device | Place::Everything)
-        {
-            // A start-up file is one even if it is a link into the workspace.
-            let named = self.policy.place_to_change(&as_written);
-            place = if matches!(named, Place::Startup | Place::Credentials | Place::Guard) {
-                named
-            } else {
-                place
-            };
-        }
-        if place == Place::Sink && !follows {
-            place = Place::Device;
-        }
-        if place == Place::Outside
-            && is_folder
-            && change == Change::Write(WriteMode::Touch)
-            && path.starts_with(&self.policy.at.workspace)
-        {
-            place = Place::Workspace;
-        }
-
+        let path = self.resolved(spelled, change.follows_link());
+        let is_folder = self.overlay.is_folder(&path);
+        let is_merge = matches!(change, Change::Merge { .. });
+        let is_recursive = change.is_recursive() || is_folder && is_merge;
+        let mut place = self.place_of(spelled, &path, change, is_folder);
         let spares_contents = is_folder && !is_recursive || !change.destroys();
         let (loss, detail) = match place {
             _ if spares_contents => (Loss::Nothing, None),
             Place::Workspace | Place::Temporary | Place::Cache => {
                 let mut threat = self.threat_within(step, &path, place);
-                if let Change::Merge { source } = change {
-                    threat.files.retain(|file| {
+                match change {
+                    Change::Merge { source } => threat.files.retain(|file| {
                         self.overlay.entry(&rebase(&file.now, &path, source)).is_some()
-                    });
-                }
-                if matches!(change, Change::Leave { .. }) {
-                    threat.files.iter_mut().for_each(|file| {
+                    }),
+                    Change::Leave { .. } => threat.files.iter_mut().for_each(|file| {
                         file.is_probably_safe |= file.item.state != State::History
-                    });
+                    }),
+                    _ => {}
                 }
-                let whole =
-                    Some(path.as_path()).filter(|_| !matches!(change, Change::Merge { .. }));
+                let whole = (!is_merge).then_some(path.as_path());
                 let found = self.assess(step, &threat, whole, !is_folder && word.matched.is_none());
                 if found.0 != Loss::Nothing {
                     place = Place::Workspace;
@@ -194,7 +194,7 @@ impl Judge<'_> {
             }
             _ if self.policy.world.entry(&path).is_none() => (Loss::Nothing, None),
             _ => {
-                if is_lasting(place) && !matches!(change, Change::Merge { .. }) {
+                if is_lasting(place) && !is_merge {
                     self.keep(Keep::Path(path.clone()));
                 }
                 (if is_folder { Loss::Sweeping } else { Loss::Named }, None)
@@ -203,6 +203,37 @@ impl Judge<'_> {
         let extra = Extra { detail, is_recursive, ..Extra::default() };
         self.note(Some(step), change.effect(Some(path.clone()), place, loss), extra);
         (place != Place::Sink).then_some(path)
+    }
+
+    fn resolved(&self, path: &Path, follows_link: bool) -> PathBuf {
+        let resolve = if follows_link { paths::resolve } else { paths::resolve_parent };
+        resolve(&self.overlay, path)
+    }
+
+    /// The place of a change to `path`, which is what `spelled` resolves to.
+    fn place_of(&self, spelled: &Path, path: &Path, change: Change, is_folder: bool) -> Place {
+        let place = match change.is_recursive() {
+            true => self.policy.place_to_sweep(path),
+            false => self.policy.place_to_change(path),
+        };
+        // A start-up file is one even if it is a link into the workspace.
+        let is_gravest =
+            matches!(place, Place::Guard | Place::System | Place::Device | Place::Everything);
+        if spelled != path
+            && !is_gravest
+            && let named @ (Place::Startup | Place::Credentials | Place::Guard) =
+                self.policy.place_to_change(&paths::normalize(spelled))
+        {
+            return named;
+        }
+        let only_touches = is_folder && change == Change::Write(WriteMode::Touch);
+        match place {
+            Place::Sink if !change.follows_link() => Place::Device,
+            Place::Outside if only_touches && path.starts_with(&self.policy.at.workspace) => {
+                Place::Workspace
+            }
+            place => place,
+        }
     }
 
     /// In a temporary folder, only what the command itself has moved there is unique.
@@ -244,71 +275,47 @@ impl Judge<'_> {
     ) {
         for (spelled, root) in search.roots.iter().chain(&self.links_followed(search)) {
             let follows = search.follows_links || search.min_depth > 0 && spelled == Path::new(".");
-            let root = if follows {
-                paths::resolve(&self.overlay, root)
-            } else {
-                paths::resolve_parent(&self.overlay, root)
-            };
-            let lists = |judge: &Self, path: &Path, kind, state: Option<ChangeKind>| {
-                let tracked = matches!(state, Some(ChangeKind::Edited { .. })).into();
-                let file = Candidate {
-                    path,
-                    kind,
-                    tracked,
-                    ignored: (state == Some(ChangeKind::Ignored)).into(),
-                };
-                selects(search, (spelled, &root), file, change.is_recursive(), &judge.overlay)
-            };
-            let inside = if search.max_depth == 0 { root.clone() } else { root.join("<any>") };
-            let mut place = self.policy.place_to_change(&inside);
-            if !root.starts_with(&self.policy.at.workspace) || self.policy.is_vital(&root) {
-                let takes_anything =
-                    lists(self, &inside.join("<any>"), FileKind::File, None) == Truth::Yes;
-                place = match self.policy.place_to_sweep(&root) {
-                    Place::Everything
-                        if (change.is_removal() || change.destroys())
-                            && takes_anything
-                            && place != Place::Temporary =>
-                    {
-                        Place::Everything
-                    }
-                    _ if place == Place::Workspace && self.policy.is_vital(&root) => Place::Outside,
-                    _ => place,
-                };
-            }
-            if place == Place::Workspace && self.policy.place_to_change(&root) == Place::Outside {
-                place = Place::Outside;
-            }
-            let own = self.policy.at.guard_files.iter().chain(&self.policy.at.guard_state);
-            if own.clone().any(|own| {
-                self.overlay
-                    .entry(own)
-                    .is_some_and(|it| lists(self, own, it.kind, None) == Truth::Yes)
-            }) && place != Place::Everything
-            {
-                place = Place::Guard;
-            }
-
+            let root = self.resolved(root, follows);
+            let sweep = Sweep { search, spelled, root: &root, change };
+            let place = self.place_of_sweep(&sweep);
             let holds_work = place == Place::Workspace
                 || place == Place::Temporary && self.policy.at.workspace.starts_with(&root);
             let mut threat = Threat::default();
             if holds_work && change.destroys() {
                 threat = self.threat_within(step, &root, Place::Workspace);
-                threat.files.retain(|Threatened { item, now, .. }| match item.state {
-                    State::History => GIT_SAMPLES
-                        .iter()
-                        .any(|it| lists(self, &now.join(it), FileKind::File, None) == Truth::Yes),
-                    State::Changed(state) => lists(self, now, item.kind, Some(state)) != Truth::No,
-                    State::Unversioned => lists(self, now, item.kind, None) != Truth::No,
-                });
-                threat.files.iter_mut().for_each(|file| {
-                    file.is_probably_safe |= matches!(change, Change::Leave { .. })
-                });
+                threat.files.retain(|file| sweep.may_take(file, &self.overlay));
+                let is_move = matches!(change, Change::Leave { .. });
+                threat.files.iter_mut().for_each(|file| file.is_probably_safe |= is_move);
             }
             let (loss, detail) = self.assess(step, &threat, None, false);
             let place = if loss == Loss::Nothing { place } else { Place::Workspace };
             let extra = Extra { detail, is_recursive: true, is_guess, ..Extra::default() };
             self.note(Some(step), change.effect(Some(root), place, loss), extra);
+        }
+    }
+
+    fn place_of_sweep(&self, sweep: &Sweep) -> Place {
+        let (Sweep { search, root, change, .. }, at) = (*sweep, self.policy.at);
+        let takes = |path: &Path, kind| sweep.lists(path, kind, None, &self.overlay) == Truth::Yes;
+        let inside = if search.max_depth == 0 { root.to_owned() } else { root.join("<any>") };
+        let place = self.policy.place_to_change(&inside);
+        let is_vital = self.policy.is_vital(root);
+        let wipes_it = is_vital
+            && place != Place::Temporary
+            && (change.is_removal() || change.destroys())
+            && takes(&inside.join("<any>"), FileKind::File);
+        let mut own_files = at.guard_files.iter().chain(&at.guard_state);
+        if wipes_it {
+            Place::Everything
+        } else if own_files.any(|own| self.overlay.entry(own).is_some_and(|it| takes(own, it.kind)))
+        {
+            Place::Guard
+        } else if place == Place::Workspace
+            && (is_vital || self.policy.place_to_change(root) == Place::Outside)
+        {
+            Place::Outside
+        } else {
+            place
         }
     }
 
@@ -321,64 +328,5 @@ impl Judge<'_> {
             links.map(move |(name, _)| (spelled.join(&name), root.join(&name)))
         });
         links.filter(|(_, link)| paths::is_folder(&self.overlay, link)).collect()
-    }
-
-    /// A mounted path is judged as ours. Of any other, only the name says anything.
-    fn change_elsewhere(&mut self, step: &Step, word: &Word, location: Location, change: Change) {
-        let (paths, is_partial): (Vec<PathBuf>, bool) = match location {
-            Location::Exact(path) => (vec![path], false),
-            Location::Beneath(folder) => (vec![folder], true),
-            Location::Among { search, .. } => {
-                (search.roots.iter().map(|(_, root)| root.clone()).collect(), true)
-            }
-            Location::Unknown => (vec!["/<unknown>".into()], true),
-            Location::Stream | Location::Socket(_) => return,
-        };
-        let Some(site) = self.overlay.site.clone() else { return };
-        for path in paths.iter().map(|path| paths::normalize(path)) {
-            let mounted = self.overlay.local(&path).map(|local| Word::from(&*local));
-            let beneath = site
-                .mounts
-                .iter()
-                .filter(|(target, _)| change.is_recursive() && target.starts_with(&path));
-            let local: Vec<Word> =
-                mounted.iter().chain(beneath.map(|(_, source)| source)).cloned().collect();
-            self.overlay.site = None;
-            for mut local in local {
-                local.matched = word.matched.as_ref().map(|_| local.prefix().into());
-                self.change(
-                    step,
-                    &local,
-                    if is_partial && change.is_removal() {
-                        Change::Delete { recursive: true }
-                    } else {
-                        change
-                    },
-                );
-            }
-            self.overlay.site = Some(site.clone());
-            if mounted.is_some() || site.disposable {
-                continue;
-            }
-            let whole = if path.ends_with("*") { path.parent().unwrap_or(&path) } else { &path };
-            let place = self.policy.place_elsewhere(&path);
-            let verb = if change.is_removal() { "delete" } else { "change" };
-            if change.is_recursive() && !is_partial && whole.parent().is_none() {
-                let detail = format!("It would {verb} everything on {}.", site.name);
-                self.note(
-                    Some(step),
-                    change.effect(None, Place::Everything, Loss::Sweeping),
-                    Extra::detail(Some(detail)),
-                );
-            } else if !matches!(place, Place::Temporary | Place::Sink)
-                && (change.destroys() || place != Place::Outside)
-            {
-                self.hazard(
-                    step,
-                    "remote-change",
-                    format!("It would {verb} {word} on {}.", site.name),
-                );
-            }
-        }
     }
 }

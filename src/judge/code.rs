@@ -10,6 +10,9 @@ use crate::eval::{self, Shell};
 use crate::model::{FileKind, Input, MAX_TEXT, Part, Place, Word, World, paths};
 use crate::rules::schema::Language;
 
+/// The cost of scanning code in another language.
+const STEPS_PER_BYTE: usize = 4;
+
 impl Judge<'_> {
     pub(super) fn shell_text(&mut self, step: &mut Step, code: Word) {
         self.perform(step, Action::interpret(Language::Shell, Source::Text(code), &[]));
@@ -58,6 +61,9 @@ impl Judge<'_> {
         {
             self.unknown_code(Some(step), &code, process.on_disk);
         }
+        if !self.budget.spend(STEPS_PER_BYTE * code.size()) {
+            return self.opaque(Some(step), "too-complex", None);
+        }
         let stdin = self.data(&"-".into(), &process, false);
         let code = Code {
             text: &code,
@@ -100,7 +106,7 @@ impl Judge<'_> {
     pub(super) fn script_contents(&mut self, path: &Path) -> Option<(Word, bool)> {
         let path = paths::resolve(&self.overlay, path);
         if let Some(written) = self.overlay.written(&path) {
-            return Some((written, false));
+            return Some((self.overlay.copy_of(&written), false));
         }
         let unread = Some((Word::any(), true));
         let Some(entry) = self.overlay.entry(&path) else {

@@ -15,7 +15,7 @@ impl Judge<'_> {
         let Some(path) = self.change(step, word, Change::Write(mode)) else { return };
         let unknown = Word::any().tainted(&step.flow);
         match mode {
-            WriteMode::Replace => self.overlay.put(&path, Node::File(unknown)),
+            WriteMode::Replace => self.overlay.put(&path, Node::file(unknown)),
             WriteMode::Append => self.overlay.append(&path, &unknown),
             WriteMode::Touch if self.overlay.entry(&path).is_none() => {
                 self.overlay.append(&path, &Word::default())
@@ -33,7 +33,7 @@ impl Judge<'_> {
     pub(super) fn save(&mut self, step: &mut Step, word: &Word, contents: &Word, append: bool) {
         let mode = if append { WriteMode::Append } else { WriteMode::Replace };
         match self.change(step, word, Change::Write(mode)) {
-            Some(path) if !append => self.overlay.put(&path, Node::File(Word::default())),
+            Some(path) if !append => self.overlay.put(&path, Node::file(Word::default())),
             Some(path) if self.overlay.entry(&path).is_none() => {
                 self.overlay.append(&path, &Word::default())
             }
@@ -79,18 +79,17 @@ impl Judge<'_> {
         self.read(step, from);
         let taint = std::mem::replace(&mut step.flow, before);
         let source = self.exact(step, from).map(|path| paths::resolve(&self.overlay, &path));
-        let change =
-            match source.as_deref().filter(|source| paths::is_folder(&self.overlay, source)) {
-                Some(source) => Change::Merge { source },
-                None => Change::Write(WriteMode::Replace),
-            };
+        let change = match source.as_deref().filter(|source| self.overlay.is_folder(source)) {
+            Some(source) => Change::Merge { source },
+            None => Change::Write(WriteMode::Replace),
+        };
         match (self.change(step, to, change), &source) {
             (Some(path), source) => {
                 self.copies_secret(step, &taint, &path);
                 match source {
                     Some(source) => self.overlay.transfer(source, &path, None),
                     None => {
-                        self.overlay.put(&path, Node::File(self.data(from, &step.process, true)))
+                        self.overlay.put(&path, Node::file(self.data(from, &step.process, true)))
                     }
                 }
             }

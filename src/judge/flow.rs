@@ -1,28 +1,24 @@
-//! Following data, and the secrets in it, from files to the output and the network.
+//! Following data, and the secrets in it, from files to the output and to other files.
 
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
 use super::Judge;
-use super::location::{Location, descriptor_number, input_of};
+use super::location::{Location, input_of};
 use super::overlay::Node;
 use super::report::Extra;
 use super::step::Step;
+use crate::effects::Truth;
 use crate::effects::lines::{LineSearch, Pattern};
-use crate::effects::{Truth, address};
 use crate::model::{
     Effect, FileKind, Filter, Input, Origin, Output, Place, Processes, Search, Segment, Taint,
-    Target, Word, World, paths, secret,
+    Target, Word, World, paths,
 };
 use crate::policy::{Candidate, selects};
-use crate::rules::schema::Network;
 
 /// A longer file's contents are not followed through pipes.
 const MAX_FOLLOWED: usize = 64 << 10;
-/// A token that is named after one of these goes to that service by right.
-const OWN_SERVICES: [(&str, &str); 3] =
-    [("$GITHUB_", "github.com"), ("$GH_", "github.com"), ("$GITLAB_", "gitlab.com")];
 
 impl Judge<'_> {
     /// What reading `path` gives. Without `in_full`, only its taint can be relied on.
@@ -39,8 +35,8 @@ impl Judge<'_> {
         if path.starts_with("/proc") && path.ends_with("environ") {
             return Some(Word::any().tainted(&Taint::secret("a process's environment")));
         }
-        Some(match input_of(process, descriptor_number(path)?) {
-            Some(Input::Data(data)) => data.clone(),
+        Some(match input_of(process, paths::descriptor_number(path)?) {
+            Some(Input::Data(data)) => self.overlay.copy_of(data),
             Some(Input::File(file)) if file.prefix().starts_with(b"/dev/tcp/") => {
                 Word::any().tainted(&Taint::downloaded())
             }
@@ -56,7 +52,12 @@ impl Judge<'_> {
 
     pub(super) fn file_data(&self, path: &Path, in_full: bool) -> Word {
         if let Some(written) = self.overlay.written(path) {
-            return written;
+            let is_wanted = in_full || written.taint.secret.is_some();
+            return if is_wanted {
+                self.overlay.copy_of(&written)
+            } else {
+                Word::any().tainted(&written.taint)
+            };
         }
         let is_secret = match self.overlay.local(path) {
             Some(local) => {
@@ -67,7 +68,12 @@ impl Judge<'_> {
         };
         let text = (in_full || is_secret).then(|| self.overlay.read(path, MAX_FOLLOWED)).flatten();
         let text = text.filter(|text| text.len() < MAX_FOLLOWED).map_or_else(Word::any, Word::from);
-        if is_secret { text.tainted(&Taint::secret(&self.policy.shown(path))) } else { text }
+        if !is_secret {
+            return text;
+        }
+        // It will be searched for where its secrets are.
+        self.meter.charge(text.size());
+        text.tainted(&Taint::secret(&self.policy.shown(path)))
     }
 
     /// Notes that a path is opened, or with `!contents` only looked at.
@@ -126,14 +132,7 @@ impl Judge<'_> {
             .open_resolved(step, word, true)
             .filter(|_| !word.prefix().starts_with(b"/proc/"))
         {
-            Some(path)
-                if self
-                    .overlay
-                    .entry(&path)
-                    .is_some_and(|entry| entry.kind == FileKind::Folder) =>
-            {
-                self.read_folder(step, &path)
-            }
+            Some(path) if self.overlay.is_folder(&path) => self.read_folder(step, &path),
             Some(path) => self.file_data(&path, in_full),
             None => match self.secrets_among(word, &step.process).first() {
                 Some(secret) => self.file_data(secret, false),
@@ -191,11 +190,8 @@ impl Judge<'_> {
             let path = self
                 .open_resolved(step, word, true)
                 .filter(|_| !word.prefix().starts_with(b"/proc/"));
-            let is_folder = |path: &Path| {
-                self.overlay.entry(path).is_some_and(|entry| entry.kind == FileKind::Folder)
-            };
             let mut texts = match (path, &search.beneath) {
-                (Some(folder), Some(filter)) if is_folder(&folder) => {
+                (Some(folder), Some(filter)) if self.overlay.is_folder(&folder) => {
                     self.searched_secrets(folder, filter)
                 }
                 (Some(file), _) => vec![self.file_data(&file, false)],
@@ -270,70 +266,6 @@ impl Judge<'_> {
     pub(super) fn show(&mut self, step: &Step, taint: &Taint) {
         if let Some(secret) = &taint.secret {
             self.hazard(step, "secret-printed", format!("It would show {secret} to the agent."));
-        }
-    }
-
-    pub(super) fn connect(&mut self, step: &mut Step, address: &Word, sends: Option<&Word>) {
-        let sends = sends.map(|data| data.clone().tainted(&step.flow));
-        let network = self.reach_out(step, address, sends.as_ref());
-        // The reply does not hold what was sent.
-        step.flow = Taint {
-            secret: step.flow.secret.take().filter(|_| sends.is_none()),
-            remote: step.flow.remote || network != Network::Loopback,
-            ..Taint::downloaded()
-        };
-    }
-
-    pub(super) fn reach_out(
-        &mut self,
-        step: &Step,
-        address: &Word,
-        sends: Option<&Word>,
-    ) -> Network {
-        let host = address::host(address);
-        let network = self.policy.network_of(host.as_deref());
-        if network != Network::Loopback {
-            let data = Word::join([address].into_iter().chain(sends), b"\n");
-            let is_own = |(prefix, service): &(&str, &str)| {
-                data.taint.secret.as_ref().is_some_and(|name| name.starts_with(prefix))
-                    && host.as_ref().is_some_and(|host| {
-                        host == service || host.ends_with(&format!(".{service}"))
-                    })
-            };
-            if !OWN_SERVICES.iter().any(is_own) {
-                self.sends_secret(step, &data, host.as_deref().unwrap_or("an unknown host"));
-            }
-        }
-        let taints = match network {
-            Network::Unlisted | Network::Unknown => true,
-            Network::Listed => self.policy.profile.distrusts_fetches(),
-            _ => false,
-        };
-        let name = host.clone();
-        // An address that is computed from local data carries that data.
-        let sends = sends.is_some() || address.is_open();
-        let extra = Extra { network: Some(network), ..Extra::default() };
-        self.note(Some(step), Effect::Connect { host, sends }, extra);
-        if taints {
-            self.taint(step, Origin::Web, || name.unwrap_or("an unknown host".into()));
-        }
-        network
-    }
-
-    pub(super) fn upload(&mut self, step: &mut Step, data: &Word) {
-        let service = format!("the service of {}", step.tool.unwrap_or_default());
-        let data = data.clone().tainted(&std::mem::take(&mut step.flow));
-        self.sends_secret(step, &data, &service);
-        let extra = Extra { network: Some(Network::Service), ..Extra::default() };
-        self.note(Some(step), Effect::Connect { host: Some(service), sends: true }, extra);
-    }
-
-    fn sends_secret(&mut self, step: &Step, data: &Word, receiver: &str) {
-        let is_spelled_out = || !secret::find(data.to_string().as_bytes()).is_empty();
-        let named = data.taint.secret.as_deref().or(data.taint.encloses.as_deref());
-        if let Some(secret) = named.or_else(|| is_spelled_out().then_some("a token or a password"))
-        {
-            self.hazard(step, "secret-sent", format!("It would send {secret} to {receiver}."));
         }
     }
 

@@ -25,20 +25,6 @@ pub(super) enum Location {
     Unknown,
 }
 
-/// The number of the descriptor that a path names.
-pub(super) fn descriptor_number(path: &Path) -> Option<u32> {
-    match paths::as_bytes(path) {
-        b"/dev/stdin" => Some(0),
-        b"/dev/stdout" => Some(1),
-        b"/dev/stderr" => Some(2),
-        text => {
-            let number =
-                text.strip_prefix(b"/dev/fd/").or_else(|| text.strip_prefix(b"/proc/self/fd/"));
-            number?.to_str().ok()?.parse().ok()
-        }
-    }
-}
-
 pub(super) fn input_of(process: &Segment, number: u32) -> Option<&Input> {
     let other =
         || process.descriptors.iter().rfind(|(own, _)| *own == number).map(|(_, input)| input);
@@ -57,7 +43,7 @@ impl Judge<'_> {
         }
         if let Some(path) = word.to_path_in(&process.cwd) {
             // Our own /proc/self is not the command's.
-            return match (descriptor_number(&path), path.strip_prefix("/proc/self")) {
+            return match (paths::descriptor_number(&path), path.strip_prefix("/proc/self")) {
                 (Some(number), _) => match input_of(process, number) {
                     Some(Input::File(file)) => {
                         file.to_path().map_or(Location::Unknown, Location::Exact)

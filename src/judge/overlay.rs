@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
+use super::meter::Meter;
 use super::tree::Tree;
 use crate::effects::Site;
 use crate::model::{Entry, FileKind, MAX_TEXT, Repository, SegmentId, Taint, Word, World, paths};
@@ -20,17 +21,15 @@ use crate::model::{Entry, FileKind, MAX_TEXT, Repository, SegmentId, Taint, Word
 pub(super) const MAX_NAMES: usize = 256;
 pub(super) const MAX_PATH: usize = 16 << 10;
 /// The cost of looking at, or copying, one file that a segment made.
-const STEPS_PER_NODE: usize = 8;
+const STEPS_PER_NODE: usize = 16;
 /// Each folder above a path is looked up, and remembered, by its whole path.
 const BYTES_PER_STEP: usize = 16;
 
 pub(super) struct Overlay<'a> {
-    real: &'a dyn World,
+    real: &'a Meter<'a>,
     nodes: Tree<Node>,
     /// What folders resolve to, for as long as no link comes or goes.
     resolved: RefCell<BTreeMap<Vec<u8>, Rc<Path>>>,
-    /// The steps of work that the judge has yet to pay for.
-    pub unpaid: Cell<usize>,
     /// A path was too long to resolve, so where it leads is not known.
     pub met_long_path: Cell<bool>,
     /// Paths that were moved away or deleted, and by which segment.
@@ -41,7 +40,7 @@ pub(super) struct Overlay<'a> {
 
 #[derive(Clone)]
 pub(super) enum Node {
-    File(Word),
+    File(Rc<Word>),
     Folder,
     /// A folder into which files of unknown names were written.
     Filled(Taint),
@@ -51,6 +50,22 @@ pub(super) enum Node {
         of: PathBuf,
         moved_by: Option<SegmentId>,
     },
+}
+
+impl Node {
+    pub fn file(contents: Word) -> Self {
+        Self::File(Rc::new(contents))
+    }
+}
+
+/// A [`Node::Alias`]: where it is, what it stands for, and which segment moved that there.
+type Aliased<'s> = (&'s Path, &'s Path, Option<SegmentId>);
+
+fn as_alias<'s>(path: &'s Path, node: &'s Node) -> Option<Aliased<'s>> {
+    match node {
+        Node::Alias { of, moved_by } => Some((path, of, *moved_by)),
+        _ => None,
+    }
 }
 
 /// Real files at `real` that are now at `now`, since the segment `since` if they were moved.
@@ -66,12 +81,11 @@ pub(super) fn rebase(path: &Path, old_base: &Path, base: &Path) -> PathBuf {
 }
 
 impl<'a> Overlay<'a> {
-    pub fn new(real: &'a dyn World) -> Self {
+    pub fn new(real: &'a Meter<'a>) -> Self {
         Self {
             real,
             nodes: Tree::new(),
             resolved: RefCell::default(),
-            unpaid: Cell::new(0),
             met_long_path: Cell::new(false),
             removals: Vec::new(),
             site: None,
@@ -104,10 +118,6 @@ impl<'a> Overlay<'a> {
         self.nodes.insert(path, node);
     }
 
-    fn charge(&self, steps: usize) {
-        self.unpaid.update(|unpaid| unpaid + steps);
-    }
-
     fn resolve_anew(&self, path: &Path) -> PathBuf {
         let bytes = paths::as_bytes(path);
         let names = memchr::memchr_iter(b'/', bytes).count();
@@ -115,7 +125,7 @@ impl<'a> Overlay<'a> {
             self.met_long_path.set(true);
             return paths::normalize(path);
         }
-        self.charge(names * bytes.len() / BYTES_PER_STEP);
+        self.real.charge(names * bytes.len() / BYTES_PER_STEP);
         paths::resolve_from(self, Path::new("/"), path)
     }
 
@@ -136,15 +146,17 @@ impl<'a> Overlay<'a> {
                 Some(entry) if entry.size > 64 << 10 => Word::any(),
                 _ => self.read(path, MAX_TEXT).unwrap_or_default().into(),
             };
-            self.put(path, Node::File(old));
+            self.put(path, Node::file(old));
         }
         if let Some(Node::File(contents)) = self.nodes.get_mut(path) {
-            let size: usize = contents.prefix().len() + contents.parts().len();
-            contents.append(&if size < MAX_TEXT {
-                text.clone()
+            let is_shared = Rc::strong_count(contents) > 1;
+            self.real.charge_copy(text.size() + if is_shared { contents.size() } else { 0 });
+            let contents = Rc::make_mut(contents);
+            if contents.prefix().len() + contents.parts().len() < MAX_TEXT {
+                contents.append(text);
             } else {
-                Word::any().tainted(&text.taint)
-            });
+                contents.append(&Word::any().tainted(&text.taint));
+            }
         }
     }
 
@@ -162,38 +174,51 @@ impl<'a> Overlay<'a> {
         if self.real.entry(&of).is_some() {
             self.put(to, Node::Alias { of, moved_by: moved_by.filter(|_| !is_copy) });
         } else if carried.is_empty() {
-            self.put(to, Node::File(self.written(from).unwrap_or_else(Word::any)));
+            self.put(to, Node::File(self.written(from).unwrap_or_else(|| Word::any().into())));
         }
         for (path, node) in carried {
             // What was moved stays the only copy, even if it was added to since.
             let is_precious =
                 matches!(self.nodes.get(&path), Some(Node::Alias { moved_by: Some(_), .. }));
             if !is_precious {
+                self.real.charge(paths::as_bytes(&path).len());
                 self.put(&path, node);
             }
         }
     }
 
     /// The contents that earlier segments gave a file, if they did.
-    pub fn written(&self, path: &Path) -> Option<Word> {
+    pub fn written(&self, path: &Path) -> Option<Rc<Word>> {
         if self.nodes.is_empty() {
             return None;
         }
         let path = self.local(path)?;
-        if let Some(Node::File(contents)) = self.nodes.get(&path) {
-            return Some(contents.clone());
-        }
-        let downloads = self.nodes.along(&path).filter_map(|(_, node)| match node {
-            Node::Filled(taint) if taint.downloaded => Some(taint),
+        let download = |_, node: &Node| match node {
+            Node::Filled(taint) if taint.downloaded => Some(taint.clone()),
             _ => None,
-        });
-        let taint = downloads.last().filter(|_| self.real.entry(&path).is_none())?;
-        Some(Word::any().tainted(taint))
+        };
+        match self.nodes.find(&path, download) {
+            (Some(Node::File(contents)), _) => Some(Rc::clone(contents)),
+            (_, Some(taint)) if self.real.entry(&path).is_none() => {
+                Some(Word::any().tainted(&taint).into())
+            }
+            _ => None,
+        }
+    }
+
+    /// A copy of what [`written`](Self::written) gave.
+    pub fn copy_of(&self, contents: &Word) -> Word {
+        self.real.charge_copy(contents.size());
+        contents.clone()
     }
 
     /// The real file whose contents are now at `path`.
     pub fn origin<'p>(&self, path: &'p Path) -> Cow<'p, Path> {
-        let aliased = self.alias_over(path).map(|(above, of, _)| rebase(path, above, of));
+        self.origin_through(self.alias_over(path), path)
+    }
+
+    fn origin_through<'p>(&self, alias: Option<Aliased>, path: &'p Path) -> Cow<'p, Path> {
+        let aliased = alias.map(|(above, of, _)| rebase(path, above, of));
         aliased.filter(|real| self.real.entry(real).is_some()).map_or(path.into(), Cow::Owned)
     }
 
@@ -217,22 +242,23 @@ impl<'a> Overlay<'a> {
         [own].into_iter().chain(around).chain(inside).collect()
     }
 
+    /// Whether a resolved path is a folder.
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.entry(path).is_some_and(|entry| entry.kind == FileKind::Folder)
+    }
+
     pub fn has_touched(&self, folder: &Path) -> bool {
         self.nodes.reaches(folder)
     }
 
     pub fn beneath(&self, folder: &Path) -> impl Iterator<Item = (PathBuf, &Node)> + use<'_> {
         let all = self.nodes.beneath(folder);
-        self.charge(STEPS_PER_NODE * all.len());
+        self.real.charge(STEPS_PER_NODE * all.len());
         all.into_iter()
     }
 
-    fn alias_over<'s>(&'s self, path: &'s Path) -> Option<(&'s Path, &'s Path, Option<SegmentId>)> {
-        let aliases = self.nodes.along(path).filter_map(|(above, node)| match node {
-            Node::Alias { of, moved_by } => Some((above, of.as_path(), *moved_by)),
-            _ => None,
-        });
-        aliases.last()
+    fn alias_over<'s>(&'s self, path: &'s Path) -> Option<Aliased<'s>> {
+        self.nodes.find(path, as_alias).1
     }
 
     /// Asks the real machine about the file that is now at `path`, or `made` if a segment made it.
@@ -246,9 +272,9 @@ impl<'a> Overlay<'a> {
             return real(path);
         }
         let path = self.local(path)?;
-        match self.nodes.get(&path) {
-            None | Some(Node::Alias { .. }) => real(&self.origin(&path)),
-            Some(node) => made(node),
+        match self.nodes.find(&path, as_alias) {
+            (None | Some(Node::Alias { .. }), alias) => real(&self.origin_through(alias, &path)),
+            (Some(node), _) => made(node),
         }
     }
 }
@@ -326,7 +352,7 @@ impl World for Overlay<'_> {
         let real = [&folder].into_iter().chain(&origin).filter_map(|it| self.real.list(it, limit));
         let mut entries: BTreeMap<OsString, FileKind> = real.flatten().collect();
         for name in self.nodes.children(&folder).take(limit.saturating_add(1)) {
-            self.charge(STEPS_PER_NODE);
+            self.real.charge(STEPS_PER_NODE);
             entries.extend(self.entry(&spelled.join(name)).map(|entry| (name.into(), entry.kind)));
         }
         self.entry(&spelled).map(|_| entries.into_iter().collect())

@@ -1,5 +1,6 @@
 //! Finding out which program a segment starts, and following its plan.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -43,11 +44,17 @@ impl Judge<'_> {
             return Outcome { output: Word::any(), ..Outcome::default() };
         };
         let tool = self.policy.rules.tool(&name);
-        let mut plan =
-            effects::plan(&name, tool.as_deref().unwrap_or(&Tool::default()), &step.process, self);
+        let mut plan = match &tool {
+            Some(tool) => effects::plan(&name, tool, &step.process, self),
+            None => effects::plan(&name, &Tool::default(), &step.process, self),
+        };
         let args = std::mem::take(&mut plan.args);
         let mut step = Step { tool: Some(&name), args: Some(&args), ..step };
         self.admit(&step, Arguments::Command(&args));
+        let is_strict = self.executed.is_none() && self.policy.profile.default_deny().is_some();
+        if let Some(file) = file.as_ref().filter(|_| is_strict) {
+            self.admit_namesake(&step, file, Arguments::Command(&args));
+        }
         self.provide_for(&plan);
         if let Some(module) = &plan.module {
             let step = Step { tool: Some(module), ..Step::new(step.id, step.process.clone()) };
@@ -69,7 +76,7 @@ impl Judge<'_> {
         self.is_ungated = was_ungated;
         let is_fully_seen = tool.as_deref().is_some_and(says_all_it_does);
         self.files_may_have_appeared |= !is_fully_seen;
-        if self.executed.is_none() && self.policy.profile.default_deny().is_some() {
+        if is_strict {
             // The folder that it works in, as its own options have changed that.
             self.open(&step, &".".into(), false);
             if !is_fully_seen {
@@ -84,7 +91,10 @@ impl Judge<'_> {
     /// The program's name, and its file where that may be a script of the agent's or the project's.
     fn identify(&self, step: &Step) -> Option<(String, Option<PathBuf>)> {
         let word = step.process.argv.first()?;
-        let last = word.split(|byte| byte == b'/').pop()?;
+        let last = match word.known() {
+            Some(name) if !name.contains(&b'/') => Cow::Borrowed(word),
+            _ => Cow::Owned(word.split(|byte| byte == b'/').pop()?),
+        };
         let spelled = last
             .with_stand_ins()
             .filter(|_| !last.parts().starts_with(&[Part::Unknown(Unknown::Name)]));
@@ -130,7 +140,7 @@ impl Judge<'_> {
         };
         let list = list.with_stand_ins()?;
         let folders = list
-            .split_str(":")
+            .split(|&byte| byte == b':')
             .filter(is_ours)
             .map(|folder| Word::from(folder).to_path_in(&step.process.cwd));
         let mut files = folders.filter_map(|folder| Some(folder?.join(name.to_path()?)));

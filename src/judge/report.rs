@@ -1,5 +1,7 @@
 //! Turning effects into findings.
 
+use std::collections::BTreeSet;
+
 use super::Judge;
 use super::overlay::{MAX_NAMES, MAX_PATH};
 use super::step::Step;
@@ -67,7 +69,12 @@ impl Judge<'_> {
                 finding.deferred = is_argument && !self.is_ungated;
             }
         }
-        step.into_iter().for_each(|step| mask_secrets(&mut finding, &step.process));
+        if let Some(step) = step {
+            for piece in step.secrets.get_or_init(|| secret_pieces(&step.process)) {
+                self.meter.charge(finding.reason.len());
+                mask(&mut finding, piece);
+            }
+        }
         self.add(finding);
     }
 
@@ -184,21 +191,26 @@ fn is_unknown_value(effect: &Effect) -> bool {
 }
 
 /// A secret that is used as a name would otherwise be shown as part of a path or a host.
-fn mask_secrets(finding: &mut Finding, process: &Segment) {
+fn secret_pieces(process: &Segment) -> BTreeSet<String> {
     const SHORTEST: usize = 10;
+    let is_telling =
+        |piece: &&str| piece.len() >= SHORTEST && piece.contains(|c: char| c.is_ascii_digit());
     let redirected = process.redirections.iter().map(|redirection| &redirection.path);
     let words = process.argv.iter().chain(redirected).chain([&process.cwd]);
+    let mut pieces = BTreeSet::new();
     for word in words.filter(|word| word.taint.secret.is_some()) {
         let text = word.to_string();
-        let pieces = text.split(|c: char| "/.:@= ".contains(c)).filter(|it| it.len() >= SHORTEST);
-        for piece in pieces.filter(|piece| piece.contains(|c: char| c.is_ascii_digit())) {
-            let mask =
-                |text: &str| text.replace(piece, MARKER).replace(&piece.to_lowercase(), MARKER);
-            finding.reason = mask(&finding.reason);
-            finding.tool = finding.tool.as_deref().map(mask);
-            finding.effect = finding.effect.map_text(|text| mask(&String::from_utf8_lossy(text)));
-        }
+        let telling = text.split(['/', '.', ':', '@', '=', ' ']).filter(is_telling);
+        pieces.extend(telling.flat_map(|piece| [piece.to_owned(), piece.to_lowercase()]));
     }
+    pieces
+}
+
+fn mask(finding: &mut Finding, piece: &str) {
+    let mask = |text: &str| text.replace(piece, MARKER);
+    finding.reason = mask(&finding.reason);
+    finding.tool = finding.tool.as_deref().map(mask);
+    finding.effect = finding.effect.map_text(|text| mask(&String::from_utf8_lossy(text)));
 }
 
 fn excuse(finding: &mut Finding) {

@@ -1,19 +1,20 @@
 //! Following one segment through its actions.
 
 use std::borrow::Cow;
-use std::rc::Rc;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use super::Judge;
-use crate::effects::{Action, Args, Site, WriteMode};
+use crate::effects::{Action, Args, WriteMode};
 use crate::eval::{Outcome, Runner};
 use crate::model::{
     Access, Env, Input, MAX_DEPTH, Segment, SegmentId, SegmentKind, Taint, Word, paths,
 };
 
+/// The steps that an action costs, besides what it asks of the machine.
+const ACTION: usize = 64;
 /// Past this many, a removed path is only counted as one that is not known.
 const MAX_TRACKED: usize = 64;
-/// Where a command on another machine starts, if nothing says.
-const REMOTE_FOLDER: &str = "/remote";
 
 /// A process whose actions are being followed.
 pub(super) struct Step<'s> {
@@ -31,6 +32,8 @@ pub(super) struct Step<'s> {
     pub children: Outcome,
     /// Later segments depend on whether this one succeeded.
     pub is_remembered: bool,
+    /// The pieces of secrets in its words, which no finding may show.
+    pub secrets: OnceCell<BTreeSet<String>>,
 }
 
 impl<'s> Step<'s> {
@@ -45,6 +48,7 @@ impl<'s> Step<'s> {
             read: None,
             children,
             is_remembered: false,
+            secrets: OnceCell::new(),
         }
     }
 
@@ -83,6 +87,9 @@ impl Judge<'_> {
             };
             self.perform(&mut step, action);
         }
+        if self.policy.profile.default_deny().is_some() {
+            self.note_listings(&step);
+        }
         if segment.traced {
             let assigned = segment.assignments.iter().map(|(_, value)| value);
             segment.argv.iter().chain(assigned).for_each(|word| self.show(&step, &word.taint));
@@ -96,7 +103,8 @@ impl Judge<'_> {
     }
 
     pub(super) fn perform(&mut self, step: &mut Step, action: Action) {
-        if !self.budget.spend(1 + self.overlay.unpaid.take()) {
+        if !(self.meter.settle(&mut self.budget) && self.budget.spend(ACTION)) {
+            self.budget.steps = 0;
             return self.opaque(Some(step), "too-complex", None);
         }
         self.track_removals(step, &action);
@@ -176,27 +184,5 @@ impl Judge<'_> {
         self.budget.depth += 1;
         inner(self, step);
         self.budget.depth -= 1;
-    }
-
-    fn elsewhere(&mut self, step: &mut Step, mut site: Site, actions: Vec<Action>) {
-        // The paths of a machine that is reached through another one are not ours.
-        if self.overlay.site.is_some() {
-            site.mounts.clear();
-        }
-        let here = step.process.clone();
-        let stdin = Input::Data(self.data(&"-".into(), &here, true));
-        let there = step.process.to_mut();
-        there.cwd = site.folder.clone().unwrap_or(REMOTE_FOLDER.into());
-        there.env = Env::default();
-        if there.stdin != Input::Caller {
-            there.stdin = stdin;
-        }
-        let outer = (
-            self.overlay.site.replace(Rc::new(site)),
-            std::mem::replace(&mut self.is_ungated, true),
-        );
-        actions.into_iter().for_each(|action| self.perform(step, action));
-        (self.overlay.site, self.is_ungated) = outer;
-        step.process = here;
     }
 }

@@ -64,16 +64,22 @@ impl<T> Tree<T> {
         }
     }
 
-    /// The values at the folders above `path` and at `path` itself, outermost first.
-    pub fn along<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s Path, &'s T)> {
-        let below_root = names(path).scan(0, |at, (name, end)| {
-            *at = self.child(*at, name)?;
-            Some((*at, end))
-        });
-        [(0, 1)].into_iter().chain(below_root).filter_map(move |(at, end)| {
-            let value = self.0.get(at)?.value.as_ref()?;
-            Some((paths::from_bytes(paths::as_bytes(path).get(..end)?), value))
-        })
+    /// The value at `path`, and what `pick` makes of the innermost value at or above it that it
+    /// accepts.
+    pub fn find<'s, P>(
+        &'s self,
+        path: &'s Path,
+        pick: impl Fn(&'s Path, &'s T) -> Option<P>,
+    ) -> (Option<&'s T>, Option<P>) {
+        let (mut names, mut next, mut picked) = (names(path), Some((0, 1)), None);
+        while let Some((at, end)) = next {
+            let value = self.0.get(at).and_then(|branch| branch.value.as_ref());
+            let above = paths::from_bytes(paths::as_bytes(path).get(..end).unwrap_or_default());
+            picked = value.and_then(|value| pick(above, value)).or(picked);
+            let Some((name, end)) = names.next() else { return (value, picked) };
+            next = self.child(at, name).map(|child| (child, end));
+        }
+        (None, picked)
     }
 
     /// The names in `folder` that have a value at or beneath them.

@@ -93,7 +93,7 @@ impl fmt::Display for Effect {
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.path {
-            Some(path) => path.display().fmt(out),
+            Some(path) => out.write_str(&path.to_string_lossy()),
             None => out.write_str("an unknown path"),
         }
     }

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::{FileKind, World};
 
 /// Linux gives up after this many links too.
@@ -85,4 +87,18 @@ pub fn resolve_parent(world: &dyn World, path: &Path) -> PathBuf {
 /// Whether `path` is a folder, or a link to one.
 pub fn is_folder(world: &dyn World, path: &Path) -> bool {
     world.entry(&resolve(world, path)).is_some_and(|entry| entry.kind == FileKind::Folder)
+}
+
+/// The number of the descriptor that a path such as `/dev/stdin` names.
+pub fn descriptor_number(path: &Path) -> Option<u32> {
+    match as_bytes(path) {
+        b"/dev/stdin" => Some(0),
+        b"/dev/stdout" => Some(1),
+        b"/dev/stderr" => Some(2),
+        text => {
+            let number =
+                text.strip_prefix(b"/dev/fd/").or_else(|| text.strip_prefix(b"/proc/self/fd/"));
+            number?.to_str().ok()?.parse().ok()
+        }
+    }
 }

@@ -100,12 +100,23 @@ impl Pattern {
 }
 
 /// The first character of `text` and its length. A stray byte is a character of its own.
-pub fn first_character(text: &[u8]) -> Option<(char, usize)> {
+fn first_character(text: &[u8]) -> Option<(char, usize)> {
     let byte = *text.first()?;
     Some(match bstr::decode_utf8(text) {
         (Some(character), length) => (character, length),
         (None, _) => (char::from_u32(0x10_ff00 + u32::from(byte))?, 1),
     })
+}
+
+/// Where each character of `text` starts, and where the last ends.
+pub fn boundaries(text: &[u8]) -> Vec<usize> {
+    let (mut all, mut at) = (Vec::with_capacity(text.len() + 1), 0);
+    all.push(0);
+    while let Some((_, length)) = text.get(at..).and_then(first_character) {
+        at += length;
+        all.push(at);
+    }
+    all
 }
 
 struct Reader<'a> {
@@ -274,15 +285,9 @@ impl Run<'_> {
         Some(starts)
     }
 
-    fn boundaries(&mut self, mut at: usize) -> Option<Vec<usize>> {
-        self.spend(self.text.len() - at)?;
-        let mut all = Vec::with_capacity(self.text.len() - at + 1);
-        all.push(at);
-        while let Some((_, length)) = self.text.get(at..).and_then(first_character) {
-            at += length;
-            all.push(at);
-        }
-        Some(all)
+    fn boundaries(&mut self, start: usize) -> Option<Vec<usize>> {
+        self.spend(self.text.len() - start)?;
+        Some(boundaries(self.text.get(start..)?).into_iter().map(|at| start + at).collect())
     }
 
     /// How many bytes an item of fixed width matches at `at`.

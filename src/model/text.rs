@@ -1,9 +1,8 @@
 //! Showing users' text without letting it act as anything but text.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::{Segment, Word, secret};
+use super::{Access, Segment, Word, secret};
 
 /// Escapes control characters, bidirectional and invisible marks, and bytes that are not UTF-8.
 pub fn visible(bytes: &[u8]) -> String {
@@ -48,21 +47,46 @@ pub fn redacted(word: &Word) -> String {
 
 /// A segment's words on one line: quoted where needed, redacted, and safe for a terminal.
 pub fn command_line(segment: &Segment) -> String {
-    let quote = |word: &Word| {
-        let text = visible(redacted(word).as_bytes());
-        let plain = word.known().is_none() || !(text.is_empty() || text.contains([' ', '\'', '"']));
-        if plain { text } else { shlex::try_quote(&text).map(Cow::into_owned).unwrap_or_default() }
-    };
+    command_opening(segment, usize::MAX)
+}
+
+/// The first `most` characters of [`command_line`], and a mark if there are more.
+pub fn command_opening(segment: &Segment, most: usize) -> String {
     let redirections = segment.redirections.iter().map(|redirection| {
         let operator = match redirection.access {
-            super::Access::Read => "<",
-            super::Access::Truncate => ">",
-            super::Access::Append => ">>",
-            super::Access::ReadWrite => "<>",
+            Access::Read => "< ",
+            Access::Truncate => "> ",
+            Access::Append => ">> ",
+            Access::ReadWrite => "<> ",
         };
-        format!("{operator} {}", quote(&redirection.path))
+        (operator, &redirection.path)
     });
-    segment.argv.iter().map(quote).chain(redirections).collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(64);
+    for (operator, word) in
+        segment.argv.iter().map(|word| ("", word)).chain(redirections).take(most)
+    {
+        line.extend([if line.is_empty() { "" } else { " " }, operator]);
+        push_quoted(&mut line, word);
+    }
+    if line.len() > most
+        && let Some((end, _)) = line.char_indices().nth(most)
+    {
+        line.replace_range(end.., "…");
+    }
+    line
+}
+
+fn push_quoted(line: &mut String, word: &Word) {
+    let text = match word.known().filter(|_| word.taint.secret.is_none()) {
+        Some(text) => visible(&secret::redact(text)),
+        None => visible(redacted(word).as_bytes()),
+    };
+    let is_special = |byte| matches!(byte, b' ' | b'\'' | b'"');
+    if word.known().is_some() && (text.is_empty() || text.bytes().any(is_special)) {
+        line.push_str(&shlex::try_quote(&text).unwrap_or_default());
+    } else {
+        line.push_str(&text);
+    }
 }
 
 /// Serialises a path that may not be UTF-8, which serde's own implementation refuses.

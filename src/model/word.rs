@@ -103,6 +103,15 @@ impl Word {
         self.parts().is_empty()
     }
 
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        let size = |part: &Part| match part {
+            Part::Bytes(bytes) | Part::Glob(bytes) => bytes.len(),
+            Part::Unknown(_) => 4 * size_of::<Part>(),
+        };
+        self.parts().iter().map(size).sum()
+    }
+
     pub fn push_bytes(&mut self, bytes: &[u8]) {
         match self.parts.last_mut() {
             Some(Part::Bytes(last)) => last.extend_from_slice(bytes),

@@ -11,6 +11,8 @@ use crate::rules::{Layer, Loaded, unversioned};
 
 /// The rule that findings name when no rule matches.
 const DEFAULT_RULE: &str = "default";
+/// How many characters of a command a reason repeats.
+const MAX_SHOWN: usize = 72;
 
 /// An effect, with everything else about it that a rule can match.
 pub struct Fact<'a> {
@@ -192,19 +194,19 @@ impl Policy<'_> {
         let target = fact.effect.target();
         let path =
             || target.map(|it| it.path.as_deref().map_or(it.to_string(), |path| self.shown(path)));
-        let effect = fact.effect.to_string();
-        let verb = effect.split(' ').next().unwrap_or_default();
+        let effect = || fact.effect.to_string();
+        let verb = || effect().split(' ').next().unwrap_or_default().to_owned();
         let mut pieces = template.split('{');
         let mut reason = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let filled = piece.split_once('}').and_then(|(name, rest)| {
                 let value = match name {
-                    "effect" => path().map_or(effect.clone(), |path| format!("{verb} {path}")),
-                    "verb" => verb.to_owned(),
+                    "effect" => path().map_or_else(effect, |path| format!("{} {path}", verb())),
+                    "verb" => verb(),
                     "path" => path()?,
                     "taint" => fact.tainted_by?.to_owned(),
                     "command" => {
-                        fact.segment.map_or("It".into(), |it| abridged(text::command_line(it)))
+                        fact.segment.map_or("It".into(), |it| text::command_opening(it, MAX_SHOWN))
                     }
                     _ => return None,
                 };
@@ -224,15 +226,6 @@ impl Policy<'_> {
             (_, Some(rest)) => format!("~/{}", rest.display()),
             _ => path.display().to_string(),
         }
-    }
-}
-
-fn abridged(line: String) -> String {
-    const MOST: usize = 72;
-    if line.chars().count() > MOST {
-        line.chars().take(MOST).chain(['…']).collect()
-    } else {
-        line
     }
 }
 

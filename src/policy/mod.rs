@@ -8,8 +8,13 @@ mod search;
 mod secrets;
 mod unique;
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 pub use constraints::{Arguments, Objection};
 pub use decide::Fact;
+pub use names::is_disposable;
 pub use search::{Candidate, selects};
 pub use unique::{Item, State, Work};
 
@@ -24,7 +29,27 @@ pub struct Policy<'a> {
     /// The machine as it is before the command runs.
     pub world: &'a dyn World,
     /// The linked worktrees that the command itself adds.
-    pub new_worktrees: Vec<std::path::PathBuf>,
+    pub new_worktrees: Vec<PathBuf>,
+    places: OnceCell<places::PlacePatterns<'a>>,
+    /// Whether each file with a secret's name that has been read holds one.
+    holds_secret: RefCell<BTreeMap<PathBuf, bool>>,
 }
 
-pub use names::is_disposable;
+impl<'a> Policy<'a> {
+    pub fn new(
+        rules: &'a Rules,
+        profile: ActiveProfile<'a>,
+        at: &'a Situation,
+        world: &'a dyn World,
+    ) -> Self {
+        Self {
+            rules,
+            profile,
+            at,
+            world,
+            new_worktrees: Vec::new(),
+            places: OnceCell::new(),
+            holds_secret: RefCell::default(),
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::places::spelled_place;
+use super::places::PlacePatterns;
 use crate::model::{ChangeKind, Place, Situation};
 use crate::rules::Rules;
 use crate::rules::schema::{Files, List};
@@ -62,5 +62,5 @@ pub fn is_disposable(
     if path.starts_with(&at.workspace) && is_rebuilt(path, &at.workspace, state, rules) {
         return true;
     }
-    matches!(spelled_place(path, rules, at).1, Place::Temporary | Place::Cache)
+    matches!(PlacePatterns::of(rules).place(path, at).1, Place::Temporary | Place::Cache)
 }

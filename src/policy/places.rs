@@ -73,49 +73,50 @@ fn reach_from(pattern: &[u8], path: &[u8]) -> Option<usize> {
     }
 }
 
-/// The bytes that a path's names start with. They rule out most patterns at a glance.
-struct Initials([bool; 256]);
+/// The patterns of all places. Each has the byte that one of a path's names must start with for it
+/// to match, or else 0. That rules out most of them at a glance.
+pub(super) struct PlacePatterns<'r>(Vec<(u8, Place, &'r str)>);
 
-#[expect(clippy::indexing_slicing, reason = "there is an entry for each byte")]
-impl Initials {
-    fn of(path: &Path) -> Self {
-        let mut initials = [false; 256];
-        for pair in paths::as_bytes(path).windows(2).filter(|pair| pair[0] == b'/') {
-            initials[usize::from(pair[1])] = true;
-        }
-        Self(initials)
-    }
-
-    fn admit(&self, pattern: &str) -> bool {
-        match pattern.as_bytes() {
-            [b'/', first, ..] | [b'~', b'/', first, ..] | [b'*', b'*', b'/', first, ..] => {
-                self.0[usize::from(*first)] || is_special(first)
+impl<'r> PlacePatterns<'r> {
+    pub fn of(rules: &'r Rules) -> Self {
+        let initial = |pattern: &str| match *pattern.as_bytes() {
+            [b'/', first, ..] | [b'~', b'/', first, ..] | [b'*', b'*', b'/', first, ..]
+                if !is_special(&first) =>
+            {
+                first
             }
-            _ => true,
+            _ => 0,
+        };
+        let mut all = Vec::with_capacity(256);
+        for (place, pick) in PLACES {
+            let patterns = rules.list(move |policy| pick(&policy.places));
+            all.extend(patterns.map(|pattern| (initial(pattern), place, pattern)));
         }
+        Self(all)
     }
-}
 
-/// The place by its spelling alone, and how much of the path says so.
-pub(super) fn spelled_place(path: &Path, rules: &Rules, at: &Situation) -> (usize, Place) {
-    let is_open = at.workspace.parent().is_none() || Some(&at.workspace) == at.home.as_ref();
-    let mut best = (reach("~", path, at).unwrap_or(0), Place::Outside);
-    let mut anywhere = None;
-    let initials = Initials::of(path);
-    for (place, pick) in PLACES {
-        for pattern in rules.list(|policy| pick(&policy.places)).filter(|it| initials.admit(it)) {
+    /// The place by its spelling alone, and how much of the path says so.
+    pub fn place(&self, path: &Path, at: &Situation) -> (usize, Place) {
+        let bit = |byte: u8| 1_u128 << (byte % 128);
+        let names = paths::as_bytes(path).split(|&byte| byte == b'/');
+        let initials = names.filter_map(<[u8]>::first).fold(bit(0), |all, &first| all | bit(first));
+        let mut best = (reach("~", path, at).unwrap_or(0), Place::Outside);
+        let mut anywhere = None;
+        for &(_, place, pattern) in self.0.iter().filter(|it| initials & bit(it.0) != 0) {
             match reach(pattern, path, at) {
                 Some(length) if pattern.starts_with("**") => anywhere = Some((length, place)),
                 Some(length) if length >= best.0 => best = (length, place),
                 _ => {}
             }
         }
+        let is_open = || at.workspace.parent().is_none() || Some(&at.workspace) == at.home.as_ref();
+        if let Some(length) = reach(".", path, at).filter(|&length| length >= best.0 && !is_open())
+        {
+            best = (length, Place::Workspace);
+        }
+        // A scratch repository's hooks and settings steer nothing that lasts.
+        anywhere.filter(|_| !matches!(best.1, Place::Temporary | Place::Cache)).unwrap_or(best)
     }
-    if let Some(length) = reach(".", path, at).filter(|&length| length >= best.0 && !is_open) {
-        best = (length, Place::Workspace);
-    }
-    // A scratch repository's hooks and settings steer nothing that lasts.
-    anywhere.filter(|_| !matches!(best.1, Place::Temporary | Place::Cache)).unwrap_or(best)
 }
 
 impl Policy<'_> {
@@ -124,7 +125,7 @@ impl Policy<'_> {
         if self.at.guard_state.as_ref().is_some_and(|state| path.starts_with(state)) {
             return Place::Guard;
         }
-        let (length, place) = spelled_place(path, self.rules, self.at);
+        let (length, place) = self.places().place(path, self.at);
         match place {
             // Only under default deny does it matter, and it costs a look at the repository.
             Place::Outside | Place::Temporary
@@ -142,12 +143,12 @@ impl Policy<'_> {
 
     /// The place of a resolved path that is written or deleted.
     pub fn place_to_change(&self, path: &Path) -> Place {
-        let is_project_rules =
-            path.ends_with(PROJECT_RULES) && path.parent() == Some(&self.at.workspace);
+        let is_project_rules = path.file_name().is_some_and(|name| name == PROJECT_RULES)
+            && path.parent() == Some(&self.at.workspace);
         if is_project_rules || self.guard_paths().any(|own| path.starts_with(own)) {
             return Place::Guard;
         }
-        match spelled_place(path, self.rules, self.at) {
+        match self.places().place(path, self.at) {
             (length, Place::Outside | Place::Temporary) if self.is_in_worktree(path, length) => {
                 Place::Workspace
             }
@@ -190,7 +191,7 @@ impl Policy<'_> {
             Situation { workspace: "/".into(), home: Some("/root".into()), ..Situation::default() };
         let is_generated =
             super::names::is_within(path, &at.workspace, self.rules, |files| &files.generated);
-        match spelled_place(path, self.rules, &at).1 {
+        match self.places().place(path, &at).1 {
             Place::Cache => Place::Temporary,
             Place::Outside if is_generated => Place::Temporary,
             place => place,
@@ -229,6 +230,10 @@ impl Policy<'_> {
         self.rules
             .list(|policy| &policy.untrusted.paths)
             .any(|pattern| reach(pattern, path, self.at).is_some())
+    }
+
+    fn places(&self) -> &PlacePatterns<'_> {
+        self.places.get_or_init(|| PlacePatterns::of(self.rules))
     }
 
     fn guard_paths(&self) -> impl Iterator<Item = &PathBuf> {

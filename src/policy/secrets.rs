@@ -30,9 +30,12 @@ impl Policy<'_> {
         let may_hold = |text: Vec<u8>| {
             text.len() == SAMPLE || text.contains(&0) || !secrets_in(&text).is_empty()
         };
+        let look = || {
+            self.world.entry(path).is_none_or(|entry| entry.kind != FileKind::Folder)
+                && self.world.read(path, SAMPLE).is_none_or(may_hold)
+        };
         self.has_secret_name(path)
-            && self.world.entry(path).is_none_or(|entry| entry.kind != FileKind::Folder)
-            && self.world.read(path, SAMPLE).is_none_or(may_hold)
+            && *self.holds_secret.borrow_mut().entry(path.to_owned()).or_insert_with(look)
     }
 
     /// The secret files near the top of a folder. Such files are rarely deeper, and walking a

@@ -49,8 +49,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let at = session.situation(&world, &cwd);
     let profile = rules.profile(at.profile.as_deref(), at.role.as_deref());
     let profile = profile.map_err(anyhow::Error::msg)?;
-    let policy =
-        Policy { rules: &rules, profile, at: &at, world: &world, new_worktrees: <_>::default() };
+    let policy = Policy::new(&rules, profile, &at, &world);
     let toolbox = Toolbox::of(&policy);
     let mut out = Output;
     if args.json {

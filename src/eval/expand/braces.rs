@@ -89,8 +89,8 @@ fn size(word: &[Piece]) -> usize {
 
 /// `None` if the braces are nested too deeply.
 fn parse(word: &syntax::Word) -> Option<Vec<Node<'_>>> {
-    // The sequences of each open brace, and how deep the braces inside them go.
-    let mut open: Vec<(Vec<Vec<Node>>, usize)> = Vec::new();
+    // The choices so far in each open brace.
+    let mut open: Vec<Vec<Vec<Node>>> = Vec::new();
     let mut whole = Vec::new();
     let atoms = word.iter().flat_map(|piece| {
         let bytes = if let Piece::Plain(text) = piece { text.as_slice() } else { &[] };
@@ -102,25 +102,22 @@ fn parse(word: &syntax::Word) -> Option<Vec<Node<'_>>> {
     for atom in atoms {
         let nodes = match (atom, open.last_mut()) {
             (Atom::Byte(b'{'), _) => {
-                open.push((vec![Vec::new()], 0));
+                open.push(vec![Vec::new()]);
                 if open.len() > MAX_DEPTH {
                     return None;
                 }
                 continue;
             }
-            (Atom::Byte(b','), Some((choices, _))) => {
+            (Atom::Byte(b','), Some(choices)) => {
                 choices.push(Vec::new());
                 continue;
             }
-            (Atom::Byte(b'}'), Some(_)) => close(open.pop()?.0),
+            (Atom::Byte(b'}'), Some(_)) => close(open.pop()?),
             _ => vec![Node::Atom(atom)],
         };
-        open.last_mut()
-            .and_then(|(choices, _)| choices.last_mut())
-            .unwrap_or(&mut whole)
-            .extend(nodes);
+        open.last_mut().and_then(|choices| choices.last_mut()).unwrap_or(&mut whole).extend(nodes);
     }
-    for (choices, _) in open {
+    for choices in open {
         for (index, nodes) in choices.into_iter().enumerate() {
             whole.push(Node::Atom(Atom::Byte(if index == 0 { b'{' } else { b',' })));
             whole.extend(nodes);

@@ -47,7 +47,7 @@ impl Evaluator<'_> {
         }
         let is_pattern =
             |part: &Part| matches!(part, Part::Bytes(text) if first_wild(text, options).is_some());
-        self.spend(text::WordExt::size(&escaped) / 2);
+        self.spend(escaped.size() / 2);
         if !escaped.parts().iter().any(is_pattern) {
             return fields.words.push(field.word());
         }
@@ -184,7 +184,7 @@ impl Evaluator<'_> {
         let folder: &Path = &paths::resolve(world, &walk.folder.join(paths::from_bytes(path)));
         let entries = world.list(folder, walk.entries_left).unwrap_or_default();
         let cost = entries.len() + ENTRIES_PER_FOLDER;
-        self.spend(4 * cost);
+        self.spend(cost);
         walk.entries_left = walk.entries_left.checked_sub(cost)?;
         Some(entries.into_iter().map(|(name, kind)| (name.as_bytes().to_vec(), kind)).collect())
     }

@@ -7,19 +7,9 @@ use crate::eval::Evaluator;
 use crate::eval::state::{Flags, Key, Opt, Space, State};
 use crate::eval::text::{self, WordExt};
 use crate::eval::variables::Place;
-use crate::model::pattern::{self, Pattern};
+use crate::model::pattern::{self, Pattern, boundaries};
 use crate::model::{MAX_TEXT, Word};
 use crate::syntax::{Anchor, Operation, Piece, escapes};
-
-/// Where each character of `text` starts, and where the last ends.
-pub fn boundaries(text: &[u8]) -> Vec<usize> {
-    let (mut all, mut at) = (vec![0], 0);
-    while let Some((_, length)) = text.get(at..).and_then(pattern::first_character) {
-        at += length;
-        all.push(at);
-    }
-    all
-}
 
 impl Evaluator<'_> {
     pub(super) fn operate(
@@ -108,7 +98,7 @@ impl Evaluator<'_> {
         suffix: bool,
         longest: bool,
     ) -> Word {
-        let (mut removed, mut ends_at_hole) = (Vec::new(), false);
+        let mut removed = None;
         let kept = self.edit(word, |this, text| {
             let pattern = pattern?;
             let (gone, kept) = if suffix {
@@ -129,15 +119,14 @@ impl Evaluator<'_> {
                 let ends = this.metered(|work| pattern.prefixes(text, work))?;
                 text.split_at(*if longest { ends.last() } else { ends.first() }.unwrap_or(&0))
             };
-            (removed, ends_at_hole) = (gone.to_vec(), !suffix && longest);
+            removed = Some(gone.to_vec());
             Some(kept.to_vec())
         });
         // The shortest match may have ended inside unknown text, and a longer one may lie in it.
-        let unsure = if longest {
-            kept.is_loose() && ends_at_hole
-        } else {
-            self.holes.decode(&removed).is_loose()
-        };
+        let unsure = removed.is_some_and(|removed| match longest {
+            true => !suffix && kept.is_loose(),
+            false => self.holes.decode(&removed).is_loose(),
+        });
         match (unsure, suffix) {
             (false, _) => kept,
             (true, true) => text::concat([&kept, &Word::any()]),
@@ -214,8 +203,10 @@ impl Evaluator<'_> {
         bounds: Option<(i64, i64)>,
     ) -> Found {
         let Found::List { mut fields, joined } = found else {
-            return found
-                .map(|word| slice_text(word, bounds).unwrap_or_else(|| text::derived([word])));
+            return found.map(|word| {
+                let cut = self.spare(word.size() / 4).then(|| slice_text(word, bounds));
+                cut.flatten().unwrap_or_else(|| text::derived([word]))
+            });
         };
         let positional = place.is_some_and(|place| place.subscript.is_none());
         let array = place.and_then(|place| self.array_at(state, place.clone())).unwrap_or_default();
@@ -230,14 +221,15 @@ impl Evaluator<'_> {
         });
         let fields = match (start, bounds) {
             (Some(start), Some((_, length))) => {
-                let before = |(key, _): &(&Key, _)| matches!(key, Key::Index(index) if usize::try_from(*index).is_ok_and(|index| index < start));
-                let mut rest = fields.skip(
-                    array
-                        .items()
-                        .filter(before)
-                        .count()
-                        .max(usize::from(fields.loose_from.is_some()) * start),
-                );
+                // An array may have gaps, so the start is a key and not a position.
+                let first = Key::Index(i64::try_from(start).unwrap_or(i64::MAX));
+                let before =
+                    array.items().filter(|(key, _)| (&Key::Index(0)..&first).contains(key)).count();
+                let mut rest = fields.skip(if fields.loose_from.is_some() {
+                    before.max(start)
+                } else {
+                    before
+                });
                 let length = usize::try_from(length).unwrap_or(0);
                 if rest.loose_from.is_none_or(|from| length <= from) {
                     rest.words.truncate(length);

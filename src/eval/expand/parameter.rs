@@ -1,11 +1,11 @@
 //! `$name` and `${...}`.
 
-use super::operators::boundaries;
 use super::{Chunk, Expansion, Mode};
 use crate::eval::Evaluator;
 use crate::eval::state::{ARGUMENTS, Array, Fields, Flags, Key, Opt, Space, State, options};
 use crate::eval::text::{self, WordExt};
 use crate::eval::variables::Place;
+use crate::model::pattern::boundaries;
 use crate::model::{Part, Unknown, Word};
 use crate::syntax::{self, Operation, Parameter, Piece};
 
@@ -204,7 +204,10 @@ impl Evaluator<'_> {
             );
         }
         text::number(match self.look_up(state, place) {
-            Found::Text(word) => word.known().map(|text| boundaries(text).len() - 1),
+            Found::Text(word) => {
+                let text = word.known().filter(|text| self.spare(text.len() / 4));
+                text.map(|text| boundaries(text).len() - 1)
+            }
             _ => Some(0),
         })
     }

@@ -5,7 +5,7 @@ use std::mem;
 use super::{Chunk, Mode};
 use crate::eval::Evaluator;
 use crate::eval::state::{Fields, State};
-use crate::eval::text::{self, WordExt};
+use crate::eval::text;
 use crate::model::{Part, Word};
 
 /// The value of `$IFS`.

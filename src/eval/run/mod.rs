@@ -3,6 +3,7 @@
 mod branches;
 mod calls;
 mod code;
+mod exits;
 mod lists;
 mod loops;
 mod process;

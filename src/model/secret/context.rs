@@ -42,6 +42,10 @@ impl Client {
 pub fn after(text: &[u8], word: &Range<usize>, client: Option<Client>) -> Option<Range<usize>> {
     let name = text.get(word.clone())?;
     let rest = from(text, word.end);
+    // Most words are followed by what can introduce no value, such as the rest of a path.
+    if matches!(rest.first(), None | Some(b'/' | b'.')) && !name.starts_with(b"-") {
+        return None;
+    }
     if rest.starts_with(b"://") {
         return userinfo(text, word.end + "://".len());
     }

@@ -44,8 +44,9 @@ pub fn find(text: &[u8]) -> Vec<Range<usize>> {
             at += 1;
             continue;
         }
-        let word = at..at + run(text, at, is_word_byte).len();
-        client = Client::named(run(text, at, is_word_byte)).or(client);
+        let name = run(text, at, is_word_byte);
+        let word = at..at + name.len();
+        client = Client::named(name).or(client);
         let secret = shapes::at(text, &word).or_else(|| context::after(text, &word, client));
         at = secret.as_ref().map_or(word.end, |secret| secret.end.max(at + 1));
         found.extend(secret);
@@ -89,7 +90,8 @@ fn before(text: &[u8], at: usize) -> Option<u8> {
 
 /// The bytes from `at` on, for as long as `accept` holds.
 fn run(text: &[u8], at: usize, accept: impl Fn(u8) -> bool) -> &[u8] {
-    from(text, at).split(|&byte| !accept(byte)).next().unwrap_or_default()
+    let rest = from(text, at);
+    rest.get(..rest.iter().take_while(|&&byte| accept(byte)).count()).unwrap_or_default()
 }
 
 fn is_one_of(word: &[u8], list: &[&str]) -> bool {

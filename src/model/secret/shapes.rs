@@ -51,10 +51,17 @@ fn starting(text: &[u8], start: usize) -> Option<Range<usize>> {
         [first @ (b'h' | b'd'), ..] if let Some(path) = webhook(rest, *first) => {
             return Some(start + path.start..start + path.end);
         }
+        _ if !has_long_run(rest) => return None,
         [first, second, ..] => prefixed(rest, [*first, *second])?,
         _ => return None,
     };
     Some(start..start + length)
+}
+
+/// Whether the word, and those joined to it by dots, could be as long as the shortest token.
+fn has_long_run(text: &[u8]) -> bool {
+    const SHORTEST: usize = "xoxb-".len() + 8;
+    text.iter().take(SHORTEST).all(|&byte| is_word_byte(byte) || byte == b'.')
 }
 
 fn prefixed(text: &[u8], start: [u8; 2]) -> Option<usize> {

@@ -114,3 +114,23 @@ fn it_changes_nothing() {
     fixture.check("touch new; rm notes.txt; git reset --hard; git branch -D wip");
     assert_eq!(listing(), before);
 }
+
+#[test]
+fn strict_sees_through_globs_and_borrowed_names() {
+    let fixture = Fixture::furnished();
+    for file in ["cat", "env/bin/cat", "env/pyvenv.cfg"] {
+        fixture.write(file, "\0");
+    }
+    for (command, status) in [
+        ("echo ../*", 1),
+        ("for name in ../*; do echo $name; done", 1),
+        ("echo * src/*", 0),
+        ("./cat", 1),
+        ("PATH=.:$PATH cat", 1),
+        ("env/bin/cat", 0),
+        ("/bin/cat", 0),
+    ] {
+        let output = fixture.guardsh(&["check", "--profile", "strict", command]);
+        assert_eq!(output.status.code(), Some(status), "{command}: {}", text(&output.stdout));
+    }
+}

@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::time::Instant;
 
 use crate::fixture::{Fixture, GUARDSH};
+
+const TOO_COMPLEX: &str = "too-complex";
 
 /// The rules that object to `text`, judged within 512 MB.
 fn objections(fixture: &Fixture, text: &str) -> Vec<String> {
     fixture.write("../input", text);
     let mut check = fixture.command("sh");
     check.args(["-c", r#"ulimit -v 524288; exec "$0" check --json -"#, GUARDSH]);
-    let started = Instant::now();
     let output = check.stdin(fs::File::open(fixture.home.join("input")).unwrap()).output().unwrap();
     let start: String = text.chars().take(60).collect();
     let report: serde_json::Value = serde_json::from_slice(&output.stdout)
@@ -20,12 +20,15 @@ fn objections(fixture: &Fixture, text: &str) -> Vec<String> {
     let objections = findings.filter(|finding| finding["verdict"] != "allow");
     let mut rules: Vec<String> = objections.map(|it| it["rule"].as_str().unwrap().into()).collect();
     rules.dedup();
-    println!("{:5} ms {start:?} {rules:?}", started.elapsed().as_millis());
     rules
 }
 
 fn nested(open: &str, inner: &str, close: &str, depth: usize) -> String {
     format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
+}
+
+fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|n| line(n) + "\n").collect()
 }
 
 /// Functions that each call the next twice.
@@ -65,7 +68,8 @@ fn input_past_a_limit_is_denied() {
         ". ./itself.sh".into(),
         "bash again.sh".into(),
         "a;".repeat(2_000_000),
-        format!(": {}", "a".repeat(5 << 20)),
+        format!(": {}", "a".repeat(100 << 20)),
+        format!("mkdir -p {}", "a/".repeat(100_000)),
     ] {
         assert!(objections(&fixture, &text).contains(&"limit".into()), "{text:.60}");
     }
@@ -119,6 +123,35 @@ fn costly_input_gets_a_verdict() {
         many("a+=(x); ", 20_000),
     ] {
         objections(&fixture, &text);
+    }
+}
+
+#[test]
+fn work_outside_the_shell_is_bounded_too() {
+    let fixture = Fixture::empty();
+    (0..1000).for_each(|n| fixture.write(&format!("build/{n}"), ""));
+    let big = "printf %4000000s >f";
+    for text in [
+        format!("mkdir a; touch a/x\n{}", numbered(60, |n| format!("cp -r a a/{n}"))),
+        format!("echo a >f\n{}", "cat f f >g; cat g g >f\n".repeat(60)),
+        format!("{big}; cat{} | x", " f".repeat(5000)),
+        format!("printf -v x %4000000s\n{}", "echo \"$x\" >/dev/null\n".repeat(40_000)),
+        "grep -r a build\n".repeat(1000),
+    ] {
+        let objections = objections(&fixture, &text);
+        assert!(objections.iter().any(|rule| rule == TOO_COMPLEX), "{text:.60}: {objections:?}");
+    }
+}
+
+#[test]
+fn segments_share_what_they_have_in_common() {
+    let fixture = Fixture::empty();
+    for text in [
+        numbered(9000, |n| format!("echo {n} >/tmp/a{n}; mv /tmp/a{n} /tmp/b{n}")),
+        numbered(4000, |n| format!("export NAME_{n}=value; tool")),
+        format!("printf %4000000s >f\n{}", numbered(500, |n| format!("cp f g{n}"))),
+    ] {
+        assert_eq!(objections(&fixture, &text), [""; 0], "{text:.60}");
     }
 }
 

@@ -1,12 +1,14 @@
-//! What a profile that denies by default assumes of a program whose description leaves effects
-//! out, such as a build tool or an interpreter.
+//! What only a profile that denies by default looks at.
+
+use std::path::Path;
 
 use bstr::ByteSlice;
 
 use super::Judge;
 use super::step::Step;
 use crate::effects::address;
-use crate::model::Word;
+use crate::model::{Place, Word, World, paths};
+use crate::policy::Arguments;
 use crate::rules::schema::Network;
 
 /// The git commands that only look, whatever their arguments are.
@@ -24,7 +26,42 @@ const GIT_READERS: [&str; 10] = [
 ];
 
 impl Judge<'_> {
-    /// It may use every path or URL among its words, and may write or send anything.
+    /// A glob shows what a folder holds, whatever the command then does with the names.
+    pub(super) fn note_listings(&mut self, step: &Step) {
+        let mut matches =
+            Vec::from_iter(step.process.argv.iter().filter(|it| it.matched.is_some()));
+        matches.dedup_by_key(|word| word.matched.clone());
+        for path in matches.into_iter().filter_map(|word| word.to_path_in(&step.process.cwd)) {
+            self.open(step, &path.parent().unwrap_or(&path).into(), false);
+        }
+    }
+
+    /// A file that the agent could have written is not the system's program of the same name.
+    pub(super) fn admit_namesake(&mut self, step: &Step, spelled: &Path, arguments: Arguments) {
+        let file = paths::resolve(&self.overlay, spelled);
+        let exists = |path: &Path| self.policy.world.entry(path).is_some();
+        let is_writable = |path: &Path| {
+            matches!(self.policy.place_to_read(path), Place::Workspace | Place::Temporary)
+        };
+        let is_installed = file.iter().any(|name| name == "node_modules")
+            || file.ancestors().nth(2).is_some_and(|top| exists(&top.join("pyvenv.cfg")));
+        let list = self.policy.world.variable(b"PATH").unwrap_or_default();
+        let folders = list.split_str(":").map(paths::from_bytes).filter(|it| it.is_absolute());
+        let mut namesakes = folders.filter_map(|folder| Some(folder.join(spelled.file_name()?)));
+        if is_writable(&file)
+            && !is_installed
+            && namesakes.any(|it| !is_writable(&it) && exists(&it))
+        {
+            let name = file.to_string_lossy();
+            self.admit(
+                &Step { tool: Some(&name), ..Step::new(step.id, step.process.clone()) },
+                arguments,
+            );
+        }
+    }
+
+    /// A program whose description leaves effects out, such as a build tool or an interpreter, may
+    /// use every path or URL among its words, and may write or send anything.
     pub(super) fn assume_unseen_effects(&mut self, step: &Step) {
         let words = step.process.argv.get(1..).unwrap_or_default();
         for word in words {
@@ -57,7 +94,7 @@ impl Judge<'_> {
             return false;
         };
         let mut folders = path.ancestors().filter(|it| it.parent().is_some() || *it == path);
-        folders.any(|folder| crate::model::World::entry(&self.overlay, folder).is_some())
+        folders.any(|folder| self.overlay.entry(folder).is_some())
     }
 }
 
