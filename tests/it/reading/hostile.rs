@@ -129,7 +129,7 @@ fn costly_input_gets_a_verdict() {
 #[test]
 fn work_outside_the_shell_is_bounded_too() {
     let fixture = Fixture::empty();
-    (0..1000).for_each(|n| fixture.write(&format!("build/{n}"), ""));
+    (0..1000).for_each(|n| fixture.write(format!("build/{n}"), ""));
     let big = "printf %4000000s >f";
     for text in [
         format!("mkdir a; touch a/x\n{}", numbered(60, |n| format!("cp -r a a/{n}"))),
