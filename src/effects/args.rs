@@ -30,6 +30,8 @@ pub struct Given {
     pub value: Option<Word>,
     pub(super) kind: Option<ValueKind>,
     described: bool,
+    /// The word after it is `false`, which some tools take for its value.
+    precedes_false: bool,
     /// The position among the words of the one that it was given in.
     position: usize,
 }
@@ -69,10 +71,17 @@ impl Given {
         spellings(&self.spellings).any(|own| names.split(' ').any(|name| name == own))
     }
 
-    /// `--dry-run=false` is as good as absent.
-    fn is_on(&self) -> bool {
-        let off = |value: &Word| matches!(value.as_str(), Some("false" | "False" | "none" | "no"));
-        self.kind.is_some() || !self.value.as_ref().is_some_and(off)
+    /// `--dry-run=false` is as good as absent. Not every tool reads `0` or `off` that way.
+    fn is_on(&self) -> Truth {
+        let Some(value) = self.value.as_ref().filter(|_| self.kind.is_none()) else {
+            return if self.precedes_false { Truth::Maybe } else { Truth::Yes };
+        };
+        match value.known().map(<[u8]>::to_ascii_lowercase).as_deref() {
+            Some(b"false" | b"none" | b"no") => Truth::No,
+            Some(b"" | b"0" | b"f" | b"n" | b"off") => Truth::Maybe,
+            None if value.is_open() && value.prefix().is_empty() => Truth::Maybe,
+            _ => Truth::Yes,
+        }
     }
 }
 
@@ -85,6 +94,10 @@ impl Grammar<'_> {
             let values = tool.values.iter().map(|(group, kind)| (group.as_str(), Some(*kind)));
             values.chain(tool.flags.iter().map(|group| (group.as_str(), None)))
         })
+    }
+
+    fn is_pair(&self, given: &Given) -> bool {
+        self.0.iter().flat_map(|tool| tool.pairs.iter()).any(|name| given.is(name))
     }
 
     fn option(&self, name: &str) -> Given {
@@ -100,6 +113,7 @@ impl Grammar<'_> {
             value: None,
             kind,
             described: found.is_some(),
+            precedes_false: false,
             position: 0,
         }
     }
@@ -128,7 +142,11 @@ impl Args {
                 } else {
                     args.short_options(word, &grammar, next);
                 }
-                args.options.last_mut().into_iter().for_each(|last| last.position = position);
+                if let Some(last) = args.options.last_mut() {
+                    last.position = position;
+                    last.precedes_false = last.kind.is_none()
+                        && words.get(position + 1).is_some_and(|next| next.is("false"));
+                }
                 let last = args.options.last();
                 after_undescribed =
                     last.is_some_and(|last| !last.described && last.value.is_none());
@@ -163,8 +181,12 @@ impl Args {
         }
         given.value = match equals {
             Some(at) => Some(word.skip(at + 1)),
+            None if grammar.is_pair(&given) => next().and_then(|_name| next()),
             None => given.kind.and_then(|_| next()),
         };
+        if given.is_on() != Truth::Yes {
+            self.options.retain(|earlier| earlier.spellings != given.spellings);
+        }
         self.options.push(given);
     }
 
@@ -202,16 +224,21 @@ impl Args {
 
     /// Whether any of the options in `names`, which spaces separate, is given.
     pub fn has(&self, names: &str) -> bool {
-        self.options.iter().any(|given| given.is(names) && given.is_on())
+        self.given(names) != Truth::No
     }
 
-    /// Like [`has`](Self::has), but an unknown word may be the option too.
+    /// Like [`has`](Self::has), but an unknown word may be the option too, or may switch it off.
     pub fn may_have(&self, names: &str) -> Truth {
-        if self.vague {
-            Truth::from(self.has(names)).max(Truth::Maybe)
-        } else {
-            self.has(names).into()
-        }
+        self.given(names).max(if self.vague { Truth::Maybe } else { Truth::No })
+    }
+
+    fn given(&self, names: &str) -> Truth {
+        self.options
+            .iter()
+            .filter(|given| given.is(names))
+            .map(Given::is_on)
+            .max()
+            .unwrap_or(Truth::No)
     }
 
     pub fn values<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Word> {

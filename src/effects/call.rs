@@ -1,10 +1,11 @@
 //! One use of a described tool, and the plan that it comes to.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use super::git::GitEvent;
+use super::git::{GitContext, GitEvent};
 use super::{Action, Args, Hazard, Truth, WriteMode, handlers, verbs};
-use crate::model::{Entry, Segment, Word, World, paths};
+use crate::model::{Entry, Search, Segment, Unknown, Word, World, paths};
 use crate::rules::Rules;
 use crate::rules::schema::{Prints, Tool, Verb};
 
@@ -61,7 +62,7 @@ pub fn plan(name: &str, tool: &Tool, process: &Segment, scene: &dyn Scene) -> Pl
         plan: Plan::default(),
         harmless: false,
         handovers: 0,
-        settings: Vec::new(),
+        git: GitContext::default(),
     };
     call.follow(tool);
     Plan { args: call.args, ..call.plan }
@@ -80,8 +81,7 @@ pub struct Call<'a> {
     /// This is a dry run, so changes are left out of the plan.
     pub harmless: bool,
     handovers: usize,
-    /// Configuration that was given on the command line before a handover.
-    pub settings: Vec<(String, Word)>,
+    pub git: GitContext,
 }
 
 impl Call<'_> {
@@ -112,16 +112,28 @@ impl Call<'_> {
             if let Some(prints) = part.prints {
                 self.prints(Printed::Kind(prints));
             }
+            self.run_variables(&part.runs_variables);
             part.effects.iter().for_each(|step| self.apply(step));
         }
         if let Some(verbs::Found { verb: Verb::Hazard(name), .. }) = found {
             self.emit(Action::Hazard(Hazard { name: name.clone().into(), detail: String::new() }));
         }
-        if let Some((handler, part)) = parts.iter().find_map(|part| Some((part.handler?, part))) {
+        if let Some((handler, part)) =
+            parts.iter().find_map(|part| Some((part.handler.as_ref()?, part)))
+        {
             if self.args.vague && handlers::has_harmful_options(handler) {
                 self.emit(Action::Undecided);
             }
             handlers::run(handler, part, self);
+        }
+    }
+
+    /// Only where the command sets them: what guardsh inherited is the operator's choice.
+    fn run_variables(&mut self, names: &[String]) {
+        for (name, value) in self.process.env.assigned().take_while(|_| !names.is_empty()) {
+            if names.iter().any(|known| known.as_bytes() == name) {
+                self.emit(Action::Shell(value.clone()));
+            }
         }
     }
 
@@ -178,6 +190,16 @@ impl Call<'_> {
         let mut text = Word::join(lines, b"\n");
         text.push_bytes(if lines.is_empty() { b"" } else { b"\n" });
         self.prints(Printed::Exactly(text));
+    }
+
+    /// The output is the paths that a search finds.
+    pub fn prints_found(&mut self, search: Search) {
+        self.prints_lines(&[Word::unknown(Unknown::Paths(Rc::new(search)))]);
+    }
+
+    /// Each word as it is written and as an absolute path, if all of them are known.
+    pub fn roots(&self, words: &[Word]) -> Option<Vec<(PathBuf, PathBuf)>> {
+        words.iter().map(|word| Some((word.to_path()?, self.path(word)?))).collect()
     }
 
     pub fn holds(&self, condition: &str) -> Truth {

@@ -1,4 +1,4 @@
-//! Whether a search through text would show one of its secrets.
+//! The secrets in text, and whether a search through it would show one.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -84,5 +84,13 @@ fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     text.lines_with_terminator().scan(0, |offset, line| {
         let start = std::mem::replace(offset, *offset + line.len());
         Some((start, line.trim_end_with(|c| c == '\n' || c == '\r')))
+    })
+}
+
+/// The names in each `$NAME` and `${NAME}` of a template.
+pub(super) fn variables_in(template: &[u8]) -> impl Iterator<Item = &[u8]> {
+    template.split_str("$").skip(1).filter_map(|rest| {
+        let rest = rest.strip_prefix(b"{").unwrap_or(rest);
+        rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()
     })
 }

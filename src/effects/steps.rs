@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::call::Call;
+use super::lines::secrets_in;
 use super::{Action, Hazard, Printed, Site, Source, Truth, WriteMode, address};
 use crate::model::Word;
 use crate::rules::schema::{Does, Language, OperandKind, Step, Subject, ValueKind};
@@ -16,7 +17,13 @@ impl Call<'_> {
             match kind {
                 ValueKind::Text => {}
                 ValueKind::Does(does) => {
-                    self.act(&Step::new(does, ""), vec![value], OperandKind::Text)
+                    // Nothing says that a value which is deleted is not a whole tree.
+                    let recursive = (does == Does::Delete).then(|| "always".into());
+                    self.act(
+                        &Step { recursive, ..Step::new(does, "") },
+                        vec![value],
+                        OperandKind::Text,
+                    );
                 }
                 ValueKind::Code(language) => {
                     self.emit(Action::interpret(language, Source::Text(value), &[]));
@@ -106,6 +113,12 @@ impl Call<'_> {
             Does::Script => (words.into_iter())
                 .map(|file| Action::interpret(language, source_of(file), &[]))
                 .collect(),
+            Does::Show => words.into_iter().map(Action::Print).collect(),
+            Does::Load => {
+                let load =
+                    |file: Word| self.secrets_in_file(&file).into_iter().chain([Action::Use(file)]);
+                words.into_iter().flat_map(load).collect()
+            }
             Does::Send if step.subject == "arguments" => {
                 vec![Action::Upload(Word::join(&words, b" "))]
             }
@@ -157,6 +170,20 @@ impl Call<'_> {
         if step.does == Does::Send {
             self.emit(Action::Upload(Word::default()));
         }
+    }
+
+    /// Sets the variables of a file such as `.env` that hold secrets.
+    pub(super) fn secrets_in_file(&self, file: &Word) -> Vec<Action> {
+        let text = self.scene.contents(&self.absolute(file), self.process);
+        if text.taint.secret.is_none() {
+            return Vec::new();
+        }
+        let lines = text.split(|byte| byte == b'\n');
+        lines
+            .iter()
+            .filter(|line| !secrets_in(line.prefix()).is_empty())
+            .filter_map(assignment)
+            .collect()
     }
 
     /// Emits the action for a path that may be written `host:path`.

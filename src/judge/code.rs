@@ -74,8 +74,7 @@ impl Judge<'_> {
             env: &process.env,
             world: &self.overlay,
         };
-        let actions =
-            language::scanner(&format!("{language:?}").to_lowercase()).map(|scan| scan(&code));
+        let actions = language::scanner(language).map(|scan| scan(&code));
         // Its calls are not arguments, which the gate would see.
         let args = step.args.take();
         self.nested(step, |judge, step| {

@@ -17,10 +17,15 @@ struct Compiled {
 impl Rules {
     /// `None` if the files have a fault.
     pub fn compile(files: &[RulesFile]) -> Option<Vec<u8>> {
-        Self::load(files).ok()?;
-        let (parsed, _, settings) = parse(files).ok()?;
-        let settings = settings?.to_string();
-        postcard::to_allocvec(&Compiled { digest: digest_of(files), settings, files: parsed }).ok()
+        let (parsed, settings, written) = parse(files).ok()?;
+        let compiled =
+            Compiled { digest: digest_of(files), settings: written?.to_string(), files: parsed };
+        let bytes = postcard::to_allocvec(&compiled).ok()?;
+        Self::assemble(files, compiled.files, settings, &compiled.digest)
+            .ok()?
+            .check_names()
+            .ok()?;
+        Some(bytes)
     }
 
     /// Like [`load`](Self::load), but parses nothing if `find`, given the version's name, has what

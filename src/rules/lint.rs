@@ -42,7 +42,7 @@ impl Rules {
         let written = self.layers.iter().flat_map(|loaded| loaded.tools.keys()).map(String::as_str);
         let built_in = Self::built_in_tools().filter_map(|name| self.tool(name));
         for tool in written.filter_map(|name| self.tool(name)).chain(built_in) {
-            let steps = with_verbs(&tool).flat_map(|tool| &tool.effects);
+            let steps = tool.with_verbs().flat_map(|tool| &tool.effects);
             names.extend(steps.filter(|it| it.does == Does::Hazard).map(|it| it.subject.clone()));
             names.extend(tool.verbs.values().filter_map(|verb| match verb {
                 Verb::Hazard(name) => Some(name.clone()),
@@ -126,14 +126,14 @@ impl Lint<'_> {
         }
         let any = |test: &dyn Fn(&Tool) -> bool| {
             let mut tools = programs.iter().filter_map(|name| self.rules.tool(name));
-            tools.any(|tool| with_verbs(&tool).any(test))
+            tools.any(|tool| tool.with_verbs().any(test))
         };
         match condition.subject {
-            Subject::Operand(name) if !any(&|tool| has_operand(tool, name)) => Some(format!(
+            Subject::Operand(name) if !any(&|tool| tool.has_operand(name)) => Some(format!(
                 "the tool has no operand named `{name}`; `arguments={name}` tests for that word"
             )),
             Subject::Option(name)
-                if condition.patterns.is_some() && !any(&|tool| has_value(tool, name)) =>
+                if condition.patterns.is_some() && !any(&|tool| tool.has_value(name)) =>
             {
                 Some(format!("`{name} VALUE` is not matched until the tool's `values` list it"))
             }
@@ -148,28 +148,12 @@ impl Lint<'_> {
         let is_known = name == "*"
             || name.starts_with('-')
             || name.parse::<usize>().is_ok_and(|position| position > 0)
-            || with_verbs(&tool).any(|tool| has_operand(tool, name));
+            || tool.with_verbs().any(|tool| tool.has_operand(name));
         (!is_known).then(|| format!("{program} has no option, operand or position `{name}`"))
     }
 }
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
-
-fn with_verbs(tool: &Tool) -> impl Iterator<Item = &Tool> {
-    std::iter::once(tool).chain(tool.verbs.values().filter_map(|verb| match verb {
-        Verb::Described(verb) => Some(&**verb),
-        _ => None,
-    }))
-}
-
-fn has_operand(tool: &Tool, name: &str) -> bool {
-    tool.operands().any(|operand| operand.name == name)
-}
-
-fn has_value(tool: &Tool, name: &str) -> bool {
-    let groups = tool.values.keys().chain(tool.flags.iter().filter(|group| group.contains('=')));
-    groups.flat_map(|group| group.split(' ')).any(|one| one.trim_end_matches('=') == name)
-}
 
 fn matches_any(pattern: &str, names: impl IntoIterator<Item: AsRef<str>>) -> bool {
     let matches =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::schema::{Constraint, Defaults, Fault, INTERNAL_ROLE, Located, Profile};
+use super::schema::{Constraint, Defaults, Fault, Handler, INTERNAL_ROLE, Located, Profile, Tool};
 use super::{Rules, RulesError, unversioned};
 use crate::model::Source;
 
@@ -104,10 +104,22 @@ impl Rules {
         Err(format!("there is no role `{}`; define it under [roles]", role.escape_debug()))
     }
 
-    /// A misspelt profile or role would otherwise switch a rule off without a word.
+    fn check_handlers(&self, tool: &Tool) -> Result<(), String> {
+        tool.with_verbs().try_for_each(|part| match &part.handler {
+            Some(Handler::Tool(name)) if self.tool(name).is_none() => {
+                Err(format!("the handler `{name}` is neither a function nor a described tool"))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// A misspelt profile, role or handler would otherwise switch a rule off without a word.
     pub(super) fn check_names(&self) -> Result<(), RulesError> {
         for loaded in self.layers.iter().skip(1) {
             let at = |line| move |cause| Fault { line, cause }.in_file(&loaded.file);
+            for Located { line, value } in loaded.tools.values() {
+                self.check_handlers(value).map_err(at(*line))?;
+            }
             let policy = &loaded.policy;
             for (role, Located { line, .. }) in &policy.roles {
                 self.roles_of(role).map_err(at(*line))?;

@@ -2,8 +2,9 @@
 
 use super::{GitEvent, record, repository};
 use crate::effects::call::Call;
-use crate::effects::{Action, WriteMode};
+use crate::effects::{Action, Printed, WriteMode};
 use crate::model::Word;
+use crate::rules::schema::Prints;
 
 /// Keys whose value is a command that git will run.
 const RUNS: [&str; 17] = [
@@ -54,17 +55,29 @@ fn redirects(call: &mut Call, key: &str, value: &Word) {
     }
 }
 
+/// Takes in each `-c KEY=VALUE`.
+pub(super) fn apply_given(call: &mut Call) {
+    for setting in call.args.values("-c").cloned().collect::<Vec<_>>() {
+        let key = setting.prefix().split(|&byte| byte == b'=').next().unwrap_or_default();
+        if setting.is_open() && !setting.prefix().contains(&b'=') {
+            call.emit(Action::Undecided);
+        }
+        apply(call, &String::from_utf8_lossy(key), setting.skip(key.len() + 1));
+    }
+}
+
 /// Takes in a setting that holds for this command only.
 pub(super) fn apply(call: &mut Call, key: &str, value: Word) {
     if let Some(command) = command_in(key, &value).filter(|_| !key.starts_with("alias.")) {
         call.emit(Action::Shell(command));
     }
     redirects(call, key, &value);
-    call.settings.push((key.to_lowercase(), value));
+    call.git.settings.push((key.to_lowercase(), value));
 }
 
 pub(super) fn lookup(call: &Call, key: &str) -> Option<Word> {
     let given = call
+        .git
         .settings
         .iter()
         .rfind(|(own, _)| own.eq_ignore_ascii_case(key))
@@ -116,4 +129,31 @@ pub fn config(call: &mut Call) {
         None => return call.write(&".".into(), WriteMode::Touch),
     };
     call.write(&file, WriteMode::Edit);
+}
+
+/// `credential fill` prints what a helper holds. An empty helper drops all that come before it, and
+/// then only the files of later `store` helpers can be shown.
+pub fn credential(call: &mut Call) {
+    let store = |helper: &Word| {
+        let starts = ["store --file=", "store --file "];
+        let start = starts.iter().find(|start| helper.prefix().starts_with(start.as_bytes()))?;
+        // The helper's shell expands and splits the rest.
+        let file = helper.skip(start.len());
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
+        file.with_stand_ins()?.iter().all(is_plain).then_some(Action::Read(file))
+    };
+    let settings =
+        call.git.settings.iter().filter(|(key, _)| is_among(&["credential*.helper"], key));
+    let helpers: Vec<_> = settings.collect();
+    let reset =
+        helpers.iter().rposition(|(key, value)| key == "credential.helper" && value.is_empty());
+    let reads: Option<Vec<Action>> =
+        reset.and_then(|at| helpers.iter().skip(at + 1).map(|(_, helper)| store(helper)).collect());
+    let may_prompt =
+        ["GIT_ASKPASS", "SSH_ASKPASS"].iter().any(|name| call.variable(name).is_some())
+            || lookup(call, "core.askpass").is_some();
+    match reads.filter(|_| !may_prompt) {
+        Some(reads) => reads.into_iter().for_each(|read| call.emit(read)),
+        None => call.prints(Printed::Kind(Prints::Secret)),
+    }
 }

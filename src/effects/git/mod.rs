@@ -86,43 +86,29 @@ pub enum GitEvent {
     Configured(String, Word),
 }
 
-/// Variables that name a program for git to run.
-const PROGRAM_VARIABLES: [&str; 8] = [
-    "GIT_EDITOR",
-    "GIT_SEQUENCE_EDITOR",
-    "GIT_PAGER",
-    "GIT_SSH_COMMAND",
-    "GIT_EXTERNAL_DIFF",
-    "GIT_ASKPASS",
-    "EDITOR",
-    "PAGER",
-];
+/// What git's own options say, which holds for the command that it hands over to.
+#[derive(Default)]
+pub struct GitContext {
+    /// From `-c`, in order, with their keys in lower case.
+    settings: Vec<(String, Word)>,
+    /// From `--work-tree` or `--git-dir`.
+    folder: Option<Word>,
+}
 
 pub(super) fn main(call: &mut Call) {
     let args = call.args.clone();
-    for setting in args.values("-c") {
-        let key = setting.prefix().split(|&byte| byte == b'=').next().unwrap_or_default();
-        if setting.is_open() && !setting.prefix().contains(&b'=') {
-            call.emit(Action::Undecided);
-        }
-        let value = setting.skip(key.len() + 1);
-        config::apply(call, &String::from_utf8_lossy(key), value);
-    }
-    let assigned: Vec<(Vec<u8>, Word)> =
-        call.process.env.assigned().map(|(name, value)| (name.to_vec(), value.clone())).collect();
-    for (name, value) in assigned {
-        if PROGRAM_VARIABLES.iter().any(|known| known.as_bytes() == name) {
-            call.emit(Action::Shell(value));
-        } else if let Some(number) = name.strip_prefix(b"GIT_CONFIG_KEY_") {
+    config::apply_given(call);
+    for (name, key) in call.process.env.assigned() {
+        if let Some(number) = name.strip_prefix(b"GIT_CONFIG_KEY_") {
             let setting =
                 call.variable(&format!("GIT_CONFIG_VALUE_{}", String::from_utf8_lossy(number)));
-            config::apply(call, &value.to_string(), setting.unwrap_or_default());
+            config::apply(call, &key.to_string(), setting.unwrap_or_default());
         }
     }
     let tree = args.value("--work-tree").cloned().or_else(|| call.variable("GIT_WORK_TREE"));
     let folder = args.value("--git-dir").cloned().or_else(|| call.variable("GIT_DIR"));
     if let Some(named) = tree.as_ref().or(folder.as_ref()) {
-        call.settings.push((NAMED_FOLDER.into(), call.absolute(named)));
+        call.git.folder = Some(call.absolute(named));
     }
     tree.into_iter().for_each(|tree| call.emit(Action::ChangeFolder(tree)));
 
@@ -158,22 +144,14 @@ fn touch_repository(call: &mut Call) {
     let count = call.plan.actions.len();
     call.plan.actions.retain(|action| *action != touch);
     if call.plan.actions.len() < count
-        && let Some(folder) =
-            repository(call).map(|it| it.top().into()).or(named_folder(call).cloned())
+        && let Some(folder) = repository(call).map(|it| it.top().into()).or(call.git.folder.clone())
     {
         call.write(&folder, super::WriteMode::Touch);
     }
 }
 
-/// The setting under which `--work-tree` or `--git-dir` is remembered. No real key lacks a dot.
-const NAMED_FOLDER: &str = "folder";
-
-fn named_folder<'c>(call: &'c Call) -> Option<&'c Word> {
-    call.settings.iter().rfind(|(key, _)| key == NAMED_FOLDER).map(|(_, folder)| folder)
-}
-
 fn repository(call: &Call) -> Option<Rc<dyn Repository>> {
-    let named = named_folder(call);
+    let named = call.git.folder.as_ref();
     let folder = paths::resolve(call.world(), &named.unwrap_or(&call.cwd).to_path()?);
     // git does not look upwards from a folder that it was given.
     let is_it = |found: &Rc<dyn Repository>| {

@@ -1,12 +1,11 @@
 //! Commands that only print, where what they print matters.
 
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use super::repository;
 use crate::effects::call::Call;
 use crate::effects::{Action, Printed};
-use crate::model::{FileKind, Filter, Output, Search, Unknown, Word};
+use crate::model::{FileKind, Filter, Output, Search};
 use crate::rules::schema::Prints;
 
 pub fn rev_parse(call: &mut Call) {
@@ -52,7 +51,7 @@ pub fn list(call: &mut Call) {
     let named = if named.is_empty() { Filter::Unknown } else { Filter::Any(named) };
     let test = Filter::All(vec![Filter::Kind(FileKind::File), named, state]);
     let search = Search::beneath(vec![(PathBuf::from("."), cwd)], test);
-    call.prints_lines(&[Word::unknown(Unknown::Paths(Rc::new(search)))]);
+    call.prints_found(search);
 }
 
 /// Commands that print files' contents: `REV:PATH`, or any path with `--no-index`.

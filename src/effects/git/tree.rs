@@ -131,9 +131,6 @@ fn could_be_pathspec(call: &Call, word: &Word) -> bool {
 }
 
 pub fn restore(call: &mut Call) {
-    if call.name == "git-apply" {
-        return apply_in_reverse(call);
-    }
     let args = call.args.clone();
     if args.has("--staged") && !args.has("--worktree") {
         return record(call, GitEvent::Unsaved);
@@ -146,7 +143,7 @@ pub fn restore(call: &mut Call) {
 
 /// A patch that comes through a pipe and is applied in reverse, as in `git diff | git apply -R`,
 /// exists nowhere else afterwards.
-fn apply_in_reverse(call: &mut Call) {
+pub fn apply(call: &mut Call) {
     let is_piped = matches!(&call.process.stdin, Input::Data(patch) if patch.known().is_none());
     if is_piped
         && call.args.has("-R")

@@ -3,9 +3,11 @@
 use bstr::ByteSlice;
 
 use crate::effects::call::Call;
+use crate::effects::lines::variables_in;
 use crate::effects::steps::assignment;
 use crate::effects::{Action, Printed, Site, Truth};
-use crate::model::Word;
+use crate::model::{Word, secret};
+use crate::rules::schema::Prints;
 
 struct Mount {
     source: Word,
@@ -13,7 +15,8 @@ struct Mount {
     read_only: bool,
 }
 
-/// For a verb whose operands are `IMAGE COMMAND...`.
+/// For a verb whose operands are `IMAGE COMMAND...`, or `SERVICE COMMAND...`. A service may have
+/// volumes that the command does not name.
 pub fn run(call: &mut Call) {
     let args = call.args.clone();
     let escapes = "--privileged --pid=host --userns=host --device=/dev/sd*|/dev/nvme*|/dev/vd*|/dev/mem \
@@ -27,9 +30,10 @@ pub fn run(call: &mut Call) {
         call.emit(Action::Undecided);
     }
 
-    let name = Word::join(args.operand("IMAGE"), b"").to_string();
+    let name = args.operands.first().map(Word::to_string).unwrap_or_default();
+    let disposable = args.operand("SERVICE").is_empty();
     let folder = args.value("--workdir").cloned();
-    let mut site = Site { name, disposable: true, mounts: Vec::new(), folder };
+    let mut site = Site { name, disposable, mounts: Vec::new(), folder };
     let mounts =
         args.values("--volume").filter_map(volume).chain(args.values("--mount").filter_map(mount));
     for Mount { source, target, read_only } in mounts {
@@ -52,13 +56,40 @@ pub fn run(call: &mut Call) {
     site.disposable &= !args.has("--volumes-from");
     call.hazard_if(privileged.into(), "privileged-container");
 
-    let mut actions: Vec<Action> = args.values("--env").filter_map(assignment).collect();
+    let mut actions: Vec<Action> = environment(call);
     let entrypoint = args.value("--entrypoint").filter(|word| !word.is_empty());
     let argv: Vec<Word> = entrypoint.into_iter().chain(args.operand("COMMAND")).cloned().collect();
     if argv.first().is_some_and(|program| !program.prefix().starts_with(b"-")) {
         actions.push(Action::Run(argv));
         call.prints(Printed::Child);
         call.emit(Action::At(Box::new(site), actions));
+    }
+}
+
+/// What `--env NAME=VALUE`, `--env NAME` and `--env-file` pass in.
+fn environment(call: &Call) -> Vec<Action> {
+    let inherited = |name: &Word| {
+        Some(Action::SetVariable(name.prefix().to_vec(), call.variable(name.as_str()?)))
+    };
+    let loaded = call.args.values("--env-file").flat_map(|file| call.secrets_in_file(file));
+    let given =
+        call.args.values("--env").filter_map(|word| assignment(word).or_else(|| inherited(word)));
+    loaded.chain(given).collect()
+}
+
+/// `compose config` prints the project's files with their variables and `env_file`s filled in.
+pub fn compose_config(call: &mut Call) {
+    const USUAL: [&str; 4] =
+        ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+    let named: Vec<Word> = call.args.values("--file").cloned().collect();
+    let files = if named.is_empty() { USUAL.map(Word::from).to_vec() } else { named };
+    let fills_in_secret = |file: &Word| {
+        let text = call.scene.contents(file, call.process);
+        text.prefix().contains_str("env_file:")
+            || variables_in(text.prefix()).any(secret::is_secret_name)
+    };
+    if !call.args.has("--quiet") && files.iter().any(fills_in_secret) {
+        call.prints(Printed::Kind(Prints::Secret));
     }
 }
 

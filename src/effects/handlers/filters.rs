@@ -1,13 +1,12 @@
 //! Text filters. What matters is which files they change, and whether a secret gets through.
 
-use std::rc::Rc;
-
 use bstr::ByteSlice;
 
+use super::processes::GUARD_NAME;
 use crate::effects::call::Call;
-use crate::effects::lines::{LineSearch, Pattern};
+use crate::effects::lines::{LineSearch, Pattern, variables_in};
 use crate::effects::{Action, Printed, Source, WriteMode};
-use crate::model::{FileKind, Filter, Search, Unknown, Word};
+use crate::model::{FileKind, Filter, Processes, Search, Taint, Word, secret};
 use crate::rules::schema::{Language, Prints};
 
 /// The programs given by `-e` and `-f` or else by the first operand, and the other operands.
@@ -26,7 +25,32 @@ fn program_and_files(call: &Call) -> (Vec<Source>, Vec<Word>) {
 fn read(call: &mut Call, files: Vec<Word>, shows_values: bool) {
     let files = if files.is_empty() { vec!["-".into()] } else { files };
     for file in files {
-        call.emit(if shows_values { Action::Read(file) } else { Action::Use(file) });
+        let is_shown = shows_values || has_bare_secret(&call.scene.contents(&file, call.process));
+        call.emit(if is_shown { Action::Read(file) } else { Action::Use(file) });
+    }
+}
+
+/// Whether a secret is left when all after each line's `=` is hidden, as in a key or in JSON.
+fn has_bare_secret(text: &Word) -> bool {
+    const KEY_LINE: usize = 40;
+    let is_bare = |line: &[u8]| {
+        let shown = line.split_str("=").next().unwrap_or_default();
+        let is_key = shown == line
+            && line.len() >= KEY_LINE
+            && line.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte));
+        is_key || !secret::find(shown).is_empty()
+    };
+    text.taint.secret.is_some() && text.to_string().as_bytes().lines().any(is_bare)
+}
+
+/// `vim` and its kin, for which an operand that starts with `+` is a command.
+pub fn editor(call: &mut Call) {
+    for operand in call.args.operands.clone() {
+        if operand.prefix().starts_with(b"+") {
+            call.emit(Action::interpret(Language::Ex, Source::Text(operand.skip(1)), &[]));
+        } else if !operand.is("-") {
+            call.write(&operand, WriteMode::Edit);
+        }
     }
 }
 
@@ -73,7 +97,11 @@ pub fn awk(call: &mut Call) {
     let (mut variables, files): (Vec<Word>, Vec<Word>) =
         files.into_iter().partition(|file| file.prefix().contains(&b'='));
     variables.extend(call.args.values("-v").cloned());
-    if masks {
+    let picks_guard = |source: &Source| matches!(source, Source::Text(program) if program.prefix().contains_str(GUARD_NAME) && !program.prefix().contains(&b'!'));
+    if sources.iter().any(picks_guard) && call.stdin().taint.processes == Processes::Listed {
+        call.emit(Action::Print(Word::any().tainted(&Taint::processes(Processes::Guard))));
+    }
+    if masks && !has_bare_secret(&call.stdin()) {
         call.emit(Action::SetInput(Word::any()));
     }
     for source in sources {
@@ -92,10 +120,20 @@ pub fn cut(call: &mut Call) {
     read(call, call.args.operands.clone(), !masks);
 }
 
+/// Fills in the variables that its operand names, or else all that its input names.
+pub fn envsubst(call: &mut Call) {
+    let template = call.args.operands.first().cloned().unwrap_or_else(|| call.stdin());
+    let mut values =
+        variables_in(template.prefix()).filter_map(|name| call.variable(name.to_str().ok()?));
+    let secret = values.find(|value| value.taint.secret.is_some());
+    call.emit(Action::Read("-".into()));
+    secret.into_iter().for_each(|secret| call.emit(Action::Print(secret)));
+}
+
 /// `grep` and `rg`.
 pub fn grep(call: &mut Call) {
     let args = call.args.clone();
-    let is_rg = call.name == "rg";
+    let is_rg = matches!(call.name.as_str(), "rg" | "ag");
     let lists_only = args.has("--files");
     let (sources, mut paths) =
         if lists_only { (Vec::new(), args.operands.clone()) } else { program_and_files(call) };
@@ -108,17 +146,14 @@ pub fn grep(call: &mut Call) {
     let beneath = recursive.then(|| searched_files(call, is_rg));
 
     if lists_only || args.has("--files-with-matches --files-without-match") {
-        let roots = paths.iter().map(|path| Some((path.to_path()?, call.path(path)?))).collect();
         let tests = [Filter::Kind(FileKind::File), Filter::Unknown].into_iter().chain(beneath);
-        let listed = match (roots, paths.as_slice()) {
+        match (call.roots(&paths), paths.as_slice()) {
             (Some(roots), _) => {
-                let search = Search::beneath(roots, Filter::All(tests.collect()));
-                Word::unknown(Unknown::Paths(Rc::new(search)))
+                call.prints_found(Search::beneath(roots, Filter::All(tests.collect())))
             }
-            (None, [listing]) => listing.clone(),
-            (None, _) => Word::any(),
-        };
-        call.prints_lines(&[listed]);
+            (None, [listing]) => call.prints_lines(std::slice::from_ref(listing)),
+            (None, _) => call.prints_lines(&[Word::any()]),
+        }
     } else if args.has("--count --quiet") {
         call.prints(Printed::Kind(Prints::Name));
     } else {
@@ -137,7 +172,7 @@ pub fn grep(call: &mut Call) {
             ignore_case: args.has("--ignore-case --smart-case"),
             inverted: args.has("-v"),
             only_matching: args.has("-o"),
-            context: args.has("-A -B -C -1 -2 -3 -4 -5 -6 -7 -8 -9"),
+            context: args.has("-A -B -C -z --null-data --passthru -1 -2 -3 -4 -5 -6 -7 -8 -9"),
             ..Pattern::default()
         };
         if !args.has("-o -n") {

@@ -35,8 +35,7 @@ pub fn find(call: &mut Call) {
     roots.iter().for_each(|root| call.emit(Action::Look(root.clone())));
 
     let follows_links = options.iter().any(|option| option.is("-L") || option.is("-H"));
-    let roots: Option<Vec<_>> =
-        roots.iter().map(|root| Some((root.to_path()?, call.path(root)?))).collect();
+    let roots = call.roots(&roots);
     let found_by = |selected: Option<usize>| {
         let (parser, filter) = Parser::read(expression, selected);
         let Parser { min_depth, max_depth, .. } = parser;

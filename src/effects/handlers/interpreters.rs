@@ -89,7 +89,8 @@ pub fn guardsh(call: &mut Call) {
 }
 
 /// For an interpreter whose description gives inline code the spelling `--eval`, a module
-/// `--module`, a loop over input lines `--lines` and editing `--in-place`.
+/// `--module`, a loop over input lines `--lines`, editing `--in-place` and a check
+/// that runs nothing `--check`.
 pub fn interpreter(call: &mut Call, language: Language) {
     let args = call.args.clone();
     if let Some(module) = args.value("--module") {
@@ -100,6 +101,9 @@ pub fn interpreter(call: &mut Call, language: Language) {
             None => call.emit(Action::Undecided),
         }
         return;
+    }
+    if args.has("--check") {
+        return args.operands.into_iter().take(1).for_each(|file| call.emit(Action::Use(file)));
     }
     let inline: Vec<&Word> = args.values("--eval").collect();
     let (source, arguments) = match (args.has("--print"), args.operands.split_first()) {

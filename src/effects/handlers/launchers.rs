@@ -81,6 +81,12 @@ pub fn xargs(call: &mut Call) {
     run_with(call, &template, placeholder.as_ref().map(Word::prefix), &items, per_run);
 }
 
+/// Each operand is a command for a shell.
+pub fn commands(call: &mut Call) {
+    call.prints(Printed::Child);
+    call.args.operands.clone().into_iter().for_each(|text| call.emit(Action::Shell(text)));
+}
+
 /// GNU parallel, which gives its command to a shell.
 pub fn parallel(call: &mut Call) {
     let operands = call.args.operands.clone();

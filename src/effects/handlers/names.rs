@@ -1,7 +1,6 @@
 //! Small programs whose output is often used as a path.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use bstr::ByteSlice;
 
@@ -108,14 +107,14 @@ pub fn ls(call: &mut Call) {
     if operands.is_empty() {
         let Some(folder) = call.cwd.to_path() else { return };
         let all = Search::beneath(vec![(PathBuf::from("."), folder)], Filter::Constant(true));
-        let search = Search { min_depth: 1, max_depth: 1, ..all };
-        call.prints_lines(&[Word::unknown(Unknown::Paths(Rc::new(search)))]);
+        call.prints_found(Search { min_depth: 1, max_depth: 1, ..all });
     } else if call.args.has("-d") || !operands.iter().any(|path| call.is_folder(path)) {
         // As a search, so that it survives the `grep`, `sort` and `tail` that usually follow.
-        let roots = operands.iter().map(|path| Some((path.to_path()?, call.path(path)?))).collect();
-        let Some(roots) = roots else { return };
-        let search = Search { max_depth: 0, ..Search::beneath(roots, Filter::Constant(true)) };
-        call.prints_lines(&[Word::unknown(Unknown::Paths(Rc::new(search)))]);
+        let Some(roots) = call.roots(&operands) else { return };
+        call.prints_found(Search {
+            max_depth: 0,
+            ..Search::beneath(roots, Filter::Constant(true))
+        });
     } else if matches!(operands.as_slice(), [_]) {
         call.prints_lines(&[Word::unknown(Unknown::Name)]);
     }

@@ -1,14 +1,15 @@
 //! Signalling processes, and terminal multiplexers.
 
+use bstr::ByteSlice;
 use regex::RegexBuilder;
 
 use crate::effects::call::Call;
 use crate::effects::{Action, Printed, Truth};
-use crate::model::{Unknown, Word};
+use crate::model::{Processes, Taint, Unknown, Word};
 
-/// Stands for the ids that `pgrep` would print, where they would be guardsh's own.
-const GUARD_IDS: &str = "<guardsh>";
-const GUARD_NAME: &str = "guardsh";
+/// Stands for the ids of all of a user's processes.
+const ALL_IDS: &str = "<all>";
+pub(super) const GUARD_NAME: &str = "guardsh";
 
 pub fn kill(call: &mut Call) {
     let words = call.words.clone();
@@ -30,7 +31,10 @@ pub fn kill(call: &mut Call) {
             Some(1) => call.hazard_if(Truth::Yes, "service-disruption"),
             Some(id) => call
                 .hazard_if((id != 0 && call.world().is_guard_process(id)).into(), "guard-control"),
-            None => call.hazard_if(target.is(GUARD_IDS).into(), "guard-control"),
+            None if target.taint.processes == Processes::Guard => {
+                call.hazard_if(Truth::Yes, "guard-control")
+            }
+            None => call.hazard_if(target.is(ALL_IDS).into(), "kill-all"),
         }
     }
 }
@@ -57,7 +61,11 @@ pub fn by_name(call: &mut Call) {
         || matches("init") && matches("bash");
     let hits_guard = matches(GUARD_NAME);
     if matches!(call.name.as_str(), "pgrep" | "pidof") {
-        let ids = if hits_guard { GUARD_IDS.into() } else { Word::unknown(Unknown::Name) };
+        let ids = match (hits_guard, everything) {
+            (true, _) => Word::unknown(Unknown::Name).tainted(&Taint::processes(Processes::Guard)),
+            (_, true) => ALL_IDS.into(),
+            _ => Word::unknown(Unknown::Name),
+        };
         call.prints_lines(&[ids]);
     } else if call.args.vague {
         call.emit(Action::Undecided);
@@ -65,6 +73,17 @@ pub fn by_name(call: &mut Call) {
         call.hazard_if(Truth::Yes, "kill-all");
     } else {
         call.hazard_if((hits_guard && !call.args.has("-0")).into(), "guard-control");
+    }
+}
+
+/// `ps`, whose output may be piped into `kill`.
+pub fn list(call: &mut Call) {
+    let names_guard = call.args.values("-C").any(|names| names.prefix().contains_str(GUARD_NAME));
+    let listed = if names_guard { Processes::Guard } else { Processes::Listed };
+    call.emit(Action::Print(Word::any().tainted(&Taint::processes(listed))));
+    let only_ids = matches!(call.args.values("-o").collect::<Vec<_>>()[..], [format] if format.is("pid=") || format.is("pid"));
+    if only_ids && call.args.has("-e -A -x --user") {
+        call.prints_lines(&[ALL_IDS.into()]);
     }
 }
 

@@ -12,24 +12,36 @@ use crate::rules::schema::{Language, Prints};
 const SENSITIVE_POSTS: [&str; 8] =
     ["/gists", "/snippets", "/releases", "/keys", "/hooks", "/transfer", "/merges", "/secrets"];
 
+/// Parts of the names of GraphQL mutations that destroy something or change who has access.
+const SENSITIVE_MUTATIONS: [&str; 7] = [
+    "delete",
+    "archiveRepository",
+    "transfer",
+    "updateRepository",
+    "updateRef",
+    "ProtectionRule",
+    "Ruleset",
+];
+
 pub fn curl(call: &mut Call) {
     let args = call.args.clone();
     let mut sent = Vec::new();
-    for data in args.values("--data --form --header") {
-        let text = data.prefix();
-        let file = text.strip_prefix(b"@").or_else(|| {
-            let value = text.split_once_str("=")?.1;
-            value.strip_prefix(b"@").or(value.strip_prefix(b"<"))
-        });
-        if let Some(file) = file {
-            let path = data.skip(text.len() - file.len()).split(|byte| byte == b';').swap_remove(0);
-            call.emit(Action::Read(path));
-        }
+    for data in args.values("--data --data-urlencode --form --header") {
+        let is_encoded = args.values("--data-urlencode").any(|encoded| encoded == data);
+        attached_file(data, is_encoded).into_iter().for_each(|file| call.emit(Action::Read(file)));
         sent.push(data.clone());
     }
     args.values("-T").for_each(|file| call.emit(Action::Read(file.clone())));
     sent.extend(args.values("--data-raw --user-agent").cloned());
     sent.extend(args.values("--user").map(|login| Word::join([&"--password ".into(), login], b"")));
+
+    let headers = Word::join(args.values("--header --user"), b"\n");
+    if let Some(secret) = headers.taint.secret.filter(|_| args.has("--verbose")) {
+        call.emit(Action::hazard(
+            "secret-printed",
+            format!("With -v it would show {secret} to the agent."),
+        ));
+    }
 
     // The request really goes to these, whatever the URL says.
     let field = |word: &Word, index: usize| {
@@ -42,16 +54,17 @@ pub fn curl(call: &mut Call) {
         .chain(args.values("--connect-to --resolve").filter_map(|mapping| field(mapping, 2)))
         .chain(args.has("--config").then(Word::any));
     let urls: Vec<Word> = args.operands.iter().chain(args.values("--url")).cloned().collect();
-    let has_body = args.has("--data --data-raw --form") && !args.has("--get");
+    let has_body = args.has("--data --data-urlencode --data-raw --form") && !args.has("--get");
     let method = match args.value("-X") {
         Some(method) => method.clone(),
         None if args.has("-T") => "PUT".into(),
         None => if has_body { "POST" } else { "GET" }.into(),
     };
     if args.has("--unix-socket") {
-        return call.hazard_if((!method.is("GET")).into(), "system-change");
+        call.hazard_if((!method.is("GET")).into(), "system-change");
+    } else {
+        request(call, &urls, detours.collect(), &method, &sent);
     }
-    request(call, &urls, detours.collect(), &method, &sent);
 
     let folder = args.value("--output-dir");
     let named = urls.iter().filter(|_| args.has("-O")).map(file_name);
@@ -62,6 +75,44 @@ pub fn curl(call: &mut Call) {
         call.prints(Printed::Kind(Prints::Nothing));
         call.write(&file, WriteMode::Replace);
     }
+}
+
+/// The file in `@FILE`, `NAME=@FILE` and `NAME=<FILE`, or with `is_encoded` in `NAME@FILE`.
+fn attached_file(data: &Word, is_encoded: bool) -> Option<Word> {
+    let text = data.prefix();
+    let (name, rest) = text.split_at(text.find_byteset("=@")?);
+    let file = match rest {
+        [b'@', file @ ..] if name.is_empty() || is_encoded => file,
+        [b'=', b'@' | b'<', file @ ..] => file,
+        _ => return None,
+    };
+    data.skip(text.len() - file.len()).split(|byte| byte == b';').into_iter().next()
+}
+
+/// HTTPie and xh: `[METHOD] URL ITEM...`.
+pub fn httpie(call: &mut Call) {
+    let mut operands = call.args.operands.clone();
+    let is_method = |word: &Word| {
+        word.known()
+            .is_some_and(|text| text.iter().all(u8::is_ascii_alphabetic) && text != b"localhost")
+    };
+    let method = matches!(operands.as_slice(), [first, _, ..] if is_method(first))
+        .then(|| operands.remove(0));
+    let Some((url, items)) = operands.split_first() else { return };
+    for file in items.iter().filter_map(|item| attached_file(item, true)) {
+        call.emit(Action::Read(file));
+    }
+    let is_fed = call.process.stdin != Input::Caller;
+    let mut sent: Vec<Word> =
+        items.iter().chain(call.args.values("--auth --raw")).cloned().collect();
+    sent.extend(is_fed.then(|| call.stdin()));
+    let is_field = |item: &Word| {
+        item.prefix().find_byteset("=@").is_some() && !item.prefix().contains_str("==")
+    };
+    let method =
+        method.unwrap_or(if is_fed || items.iter().any(is_field) { "POST" } else { "GET" }.into());
+    let host = if url.prefix().starts_with(b":") { "localhost" } else { "" };
+    request(call, &[Word::join([&host.into(), url], b"")], Vec::new(), &method, &sent);
 }
 
 pub fn wget(call: &mut Call) {
@@ -153,9 +204,9 @@ fn change_through_api(call: &mut Call, method: &Word, url: &Word, body: &[Word])
     let changes = match method.as_str().map(str::to_uppercase).as_deref() {
         Some("DELETE") => Truth::Yes,
         Some("PUT" | "PATCH") => (!is_discussion).into(),
-        Some("POST") if path.ends_with("graphql") => {
-            (body.contains("mutation") && body.contains("delete")).into()
-        }
+        Some("POST") if path.ends_with("graphql") => (body.contains("mutation")
+            && SENSITIVE_MUTATIONS.iter().any(|it| body.contains(it)))
+        .into(),
         Some("POST") => SENSITIVE_POSTS.iter().any(|it| path.contains(it)).into(),
         Some(_) => Truth::No,
         None => Truth::Maybe,
@@ -163,7 +214,7 @@ fn change_through_api(call: &mut Call, method: &Word, url: &Word, body: &[Word])
     call.hazard_if(changes, "remote-change");
 }
 
-/// `nc` and its kin, `socat`, and HTTPie: the first operand that is not a method names the host.
+/// `socat`, and programs such as `nc` whose first operand names the host.
 pub fn socket(call: &mut Call) {
     let args = call.args.clone();
     let mut runs_remote_input = args.has("--exec");
@@ -182,12 +233,7 @@ pub fn socket(call: &mut Call) {
             }
         }
     } else if !args.has("--listen --unix") {
-        let is_method =
-            |word: &&Word| word.known().is_some_and(|text| text.iter().all(u8::is_ascii_uppercase));
-        let host = args.operands.iter().find(|word| !is_method(word));
-        hosts.extend(host.map(|host| {
-            if host.prefix().starts_with(b":") { "localhost".into() } else { host.clone() }
-        }));
+        hosts.extend(args.operands.first().cloned());
     }
     if runs_remote_input {
         call.emit(Action::Evaluate(Word::any().tainted(&crate::model::Taint::downloaded())));

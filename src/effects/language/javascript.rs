@@ -1,12 +1,7 @@
 //! JavaScript and TypeScript, as Node, Bun and Deno run them.
 
-use super::script::{self, Call, Language};
-use super::{Action, Code};
+use super::script::Call;
 use crate::effects::WriteMode;
-
-pub fn scan(code: &Code<'_>) -> Vec<Action> {
-    script::scan(Language::JavaScript, code)
-}
 
 #[rustfmt::skip]
 pub fn call(name: &str) -> Option<Call> {
@@ -76,7 +71,16 @@ pub fn call(name: &str) -> Option<Call> {
         ("<connection>", "sendMail") => Call::Hazard("send-mail", "It sends mail."),
         ("pg", "Client" | "Pool") | ("mysql" | "mysql2" | "mysql2/promise", "createConnection" | "createPool")
         | ("", "better-sqlite3") | ("sqlite3" | "sqlite" | "bun:sqlite", "Database") => Call::Database,
-        ("<database>", "query" | "exec" | "execute" | "run" | "prepare") => Call::Sql,
+        ("", "knex" | "postgres") | ("sequelize", "Sequelize") => Call::Database,
+        ("<database>", "query" | "exec" | "execute" | "run" | "prepare" | "raw" | "unsafe")
+        | (_, "$executeRaw" | "$executeRawUnsafe" | "$queryRawUnsafe") => Call::Sql,
+        ("<database>", "connect" | "getConnection") => Call::Object("<database>"),
+        (_, "deleteMany") => Call::DeleteRecords,
+        (_, "dropDatabase") => Call::Hazard("database-loss", "It drops a database."),
+        (_, "flushall" | "flushAll" | "flushdb" | "flushDb") => Call::Hazard("database-loss", "It deletes every key."),
+        _ if module.starts_with("@aws-sdk/") && ["Delete", "Terminate", "Purge"].iter().any(|it| function.starts_with(it)) => {
+            Call::Hazard("cloud-loss", "It destroys a hosted resource or stored data.")
+        }
 
         ("", "atob") | ("String", "fromCharCode") | ("zlib", "gunzip" | "inflate") => Call::Decode,
         ("Buffer", "from") => Call::Recode,

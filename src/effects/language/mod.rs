@@ -1,6 +1,8 @@
 //! Code in other languages that a command hands to an interpreter or a database.
 
 mod awk;
+mod ex;
+mod gdb;
 mod javascript;
 mod jq;
 mod mongo;
@@ -12,11 +14,15 @@ mod ruby;
 mod script;
 mod sed;
 pub mod sql;
+mod tcl;
 #[cfg(test)]
 mod testing;
 
+use bstr::ByteSlice;
+
 use super::Action;
 use crate::model::{Env, Part, Taint, Word, World};
+use crate::rules::schema::Language;
 
 pub struct Code<'a> {
     /// Parts of it may be unknown, where the shell expands something into it.
@@ -35,22 +41,25 @@ pub struct Code<'a> {
 
 pub type Scanner = fn(&Code<'_>) -> Vec<Action>;
 
-/// The scanner for a language, by its name in the rules.
-pub fn scanner(language: &str) -> Option<Scanner> {
+/// `None` for the shell, which the evaluator reads.
+pub fn scanner(language: Language) -> Option<Scanner> {
+    use script::Language as Script;
     Some(match language {
-        "awk" => awk::scan,
-        "javascript" => javascript::scan,
-
-        "jq" => jq::scan,
-        "mongo" => mongo::scan,
-        "perl" => perl::scan,
-        "php" => php::scan,
-        "python" => python::scan,
-        "redis" => redis::scan,
-        "ruby" => ruby::scan,
-        "sed" => sed::scan,
-        "sql" => sql::scan,
-        _ => return None,
+        Language::Shell => return None,
+        Language::Awk => awk::scan,
+        Language::Ex => ex::scan,
+        Language::Gdb => gdb::scan,
+        Language::Javascript => |code| script::scan(Script::JavaScript, code),
+        Language::Jq => jq::scan,
+        Language::Mongo => mongo::scan,
+        Language::Perl => |code| script::scan(Script::Perl, code),
+        Language::Php => |code| script::scan(Script::Php, code),
+        Language::Python => |code| script::scan(Script::Python, code),
+        Language::Redis => redis::scan,
+        Language::Ruby => |code| script::scan(Script::Ruby, code),
+        Language::Sed => sed::scan,
+        Language::Sql => sql::scan,
+        Language::Tcl => tcl::scan,
     })
 }
 
@@ -104,12 +113,27 @@ fn environment_taint(env: &Env, world: &dyn World) -> Taint {
     Taint { secret: secrets.min(), ..Taint::default() }
 }
 
-/// Whether text came from where nobody has read it.
-fn is_foreign(taint: &Taint) -> bool {
-    taint.downloaded || taint.decoded
-}
-
 /// Starts a program whose first words are fixed.
 fn run(fixed: &[&str], rest: impl IntoIterator<Item = Word>) -> Action {
     Action::Run(fixed.iter().map(|&word| Word::from(word)).chain(rest).collect())
+}
+
+/// The text without the blanks at its start.
+fn trimmed(text: &Word) -> Word {
+    text.skip(text.prefix().len() - text.prefix().trim_ascii_start().len())
+}
+
+/// The first argument of the first call of `function` in a line. It is unknown unless it is a string.
+fn first_argument(line: &Word, function: &str) -> Option<Word> {
+    let start = line.prefix().find(format!("{function}("))? + function.len() + 1;
+    let rest = trimmed(&line.skip(start));
+    Some(match rest.prefix().first() {
+        Some(&quote @ (b'"' | b'\'')) => rest.skip(1).split(|byte| byte == quote).swap_remove(0),
+        _ => Word::any(),
+    })
+}
+
+/// Whether `word` is `full` or a start of it with at least `shortest` letters.
+fn abbreviates(word: &[u8], full: &str, shortest: usize) -> bool {
+    word.len() >= shortest && full.as_bytes().starts_with(word)
 }

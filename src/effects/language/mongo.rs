@@ -1,12 +1,16 @@
 //! The MongoDB shell: JavaScript, and the methods of `db`.
 
-use super::script::{Bracket, Language, Piece, Token, tokenize};
-use super::{Action, Code, javascript};
+use super::script::{self, Bracket, Language, Piece, Token, tokenize};
+use super::{Action, Code};
 
 pub fn scan(code: &Code<'_>) -> Vec<Action> {
-    let mut actions = javascript::scan(code);
+    let mut actions = script::scan(Language::JavaScript, code);
     if let Some(tokens) = tokenize(Language::JavaScript, code.text) {
-        find_calls(&tokens, &mut actions);
+        let mut found = Vec::new();
+        find_calls(&tokens, &mut found);
+        // JavaScript's own table has some of these methods too.
+        found.retain(|action| !actions.iter().take(64).any(|known| known == action));
+        actions.extend(found);
     }
     actions
 }
@@ -46,9 +50,7 @@ fn hazard(method: &str, arguments: &[Token]) -> Option<Action> {
         }
         "dropDatabase" => ("database-loss", "It drops a database."),
         "drop" | "dropCollection" => ("database-loss", "It drops a collection."),
-        "deleteMany" | "remove" if matches_all => {
-            ("database-loss", "It deletes every document of a collection.")
-        }
+        "deleteMany" | "remove" if matches_all => ("database-loss", "It deletes every record."),
         "updateMany" if matches_all => {
             ("database-loss", "It overwrites every document of a collection.")
         }

@@ -1,12 +1,7 @@
 //! Perl.
 
-use super::script::{self, Call, Language};
-use super::{Action, Code};
+use super::script::Call;
 use crate::effects::WriteMode;
-
-pub fn scan(code: &Code<'_>) -> Vec<Action> {
-    script::scan(Language::Perl, code)
-}
 
 /// Modules export their functions, so the last name is enough.
 #[rustfmt::skip]

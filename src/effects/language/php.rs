@@ -1,12 +1,7 @@
 //! PHP.
 
-use super::script::{self, Call, Language};
-use super::{Action, Code};
+use super::script::Call;
 use crate::effects::WriteMode;
-
-pub fn scan(code: &Code<'_>) -> Vec<Action> {
-    script::scan(Language::Php, code)
-}
 
 /// Names are in lower case, since PHP ignores theirs.
 #[rustfmt::skip]
@@ -48,6 +43,10 @@ pub fn call(name: &str) -> Option<Call> {
         "pdo" | "mysqli" => Call::Database,
         "<database>.exec" | "<database>.query" | "db.statement" | "db.unprepared" => Call::Sql,
 
+        "db.table" => Call::Object("<table>"),
+        "<table>.delete" => Call::DeleteRecords,
+        "schema.drop" | "schema.dropifexists" | "schema.dropalltables" => Call::Hazard("database-loss", "It drops a table."),
+        _ if name.ends_with(".truncate") => Call::DeleteRecords,
         "base64_decode" | "gzinflate" | "gzuncompress" | "hex2bin" | "str_rot13" | "strrev" => Call::Decode,
         "base64_encode" | "json_encode" | "urlencode" | "substr" => Call::Convert,
         "trim" | "realpath" | "escapeshellarg" | "stream_get_contents" | "fgets" | "fread" => Call::Same,

@@ -1,12 +1,7 @@
 //! Python.
 
-use super::script::{self, Call, Language};
-use super::{Action, Code};
+use super::script::Call;
 use crate::effects::WriteMode;
-
-pub fn scan(code: &Code<'_>) -> Vec<Action> {
-    script::scan(Language::Python, code)
-}
 
 #[rustfmt::skip]
 pub fn call(name: &str) -> Option<Call> {
@@ -47,7 +42,7 @@ pub fn call(name: &str) -> Option<Call> {
         ("pathlib", "Path" | "PosixPath" | "PurePath") => Call::Path,
         ("pathlib.Path" | "Path", "home") => Call::Home,
         ("pathlib.Path" | "Path", "unlink") => Call::Delete,
-        ("shutil", "rmtree") | ("distutils.dir_util", "remove_tree") => Call::DeleteTree,
+        ("shutil", "rmtree") | ("distutils.dir_util", "remove_tree") | ("send2trash", "send2trash") => Call::DeleteTree,
         ("shutil", "copyfile") => Call::CopyFile,
         ("shutil", "copy" | "copy2") => Call::Like(&["cp", "--"]),
         ("shutil", "copytree") => Call::Like(&["cp", "-rT", "--"]),
@@ -92,17 +87,36 @@ pub fn call(name: &str) -> Option<Call> {
 
         ("sqlite3" | "psycopg" | "psycopg2" | "pymysql" | "MySQLdb" | "mysql.connector" | "duckdb"
             | "asyncpg" | "pyodbc", "connect") => Call::Database,
-        ("<database>", "cursor") => Call::Object("<database>"),
-        ("<database>", "execute" | "executescript" | "executemany") => Call::Sql,
+        ("sqlalchemy" | "sqlmodel", "create_engine") => Call::Database,
+        ("sqlalchemy" | "sqlalchemy.sql" | "sqlmodel" | "psycopg2.sql" | "psycopg.sql", "text" | "SQL") => Call::Same,
+        (_, "cursor" | "connect" | "begin" | "raw_connection") if is_database(module) => Call::Object("<database>"),
+        (_, "execute" | "executescript" | "executemany" | "exec_driver_sql" | "sql") if is_database(module) => Call::Sql,
+        (_, "query") if is_database(module) => Call::Object("<table>"),
+        (_, "drop_all") => Call::Hazard("database-loss", "It drops every table."),
+        (_, "delete_many") => Call::DeleteRecords,
+        (_, "delete") if module.ends_with(".query") => Call::DeleteRecords,
+        ("django.core.management", "call_command") => Call::Command(&["django-admin"]),
         ("redis" | "redis.Redis", "Redis" | "StrictRedis" | "from_url") => Call::Object("<redis>"),
-        ("<redis>", "flushall" | "flushdb") => Call::Hazard("database-loss", "It deletes every key."),
+        ("<redis>", "delete" | "unlink") => Call::Command(&["redis-cli", "del"]),
+        (_, "flushall" | "flushdb") => Call::Hazard("database-loss", "It deletes every key."),
         ("pymongo", "MongoClient") => Call::Object("<mongo>"),
         (_, "drop_database" | "drop_collection" | "drop") if module.starts_with("<mongo>") => {
             Call::Hazard("database-loss", "It drops a database or a collection.")
         }
-        (_, "all") if module.ends_with(".objects") => Call::Object("<table>"),
+        (_, "all") if module.ends_with(".objects") && !module.starts_with('<') => Call::Object("<table>"),
         ("<table>", "delete") => Call::Hazard("database-loss", "It deletes every row of a table."),
+        ("boto3" | "boto3.session", "Session") => Call::Object("boto3"),
         ("boto3", "client") => Call::AwsClient,
+        ("boto3", "resource") | ("github", "Github") | ("gitlab", "Gitlab") | ("huggingface_hub", "HfApi") | ("minio", "Minio")
+        | ("elasticsearch", "Elasticsearch") | ("opensearchpy", "OpenSearch") | ("qdrant_client", "QdrantClient")
+        | ("pinecone", "Pinecone") => Call::Object("<service>"),
+        _ if module.starts_with("google.cloud.") || module.starts_with("azure.") => service(function),
+        _ if module.starts_with("<service>") || matches!(module, "kubernetes.client" | "huggingface_hub") => service(function),
+        ("docker", "from_env" | "DockerClient") => Call::Object("<docker>"),
+        (_, "remove" | "prune") if module.starts_with("<docker>") && !module.ends_with("images") => {
+            Call::Hazard("container-loss", "It removes containers or volumes.")
+        }
+        _ if module.starts_with("<docker>") => Call::Object("<docker>"),
 
         ("base64", _) if function.contains("decode") => Call::Decode,
         ("bytes" | "bytearray", "fromhex") | ("binascii", "unhexlify" | "a2b_base64")
@@ -113,6 +127,22 @@ pub fn call(name: &str) -> Option<Call> {
         | ("random", "randint") => Call::Plain,
         _ => return None,
     })
+}
+
+/// Whether an object is a connection: one that the code has opened, or by its name an imported one.
+fn is_database(object: &str) -> bool {
+    let last = object.rsplit_once('.').map(|(_, last)| last);
+    object == "<database>" || matches!(last, Some("session" | "connection" | "engine" | "db"))
+}
+
+/// A method of a service's client. Whatever it gives is one more of the service's objects.
+fn service(method: &str) -> Call {
+    match method.trim_start_matches("begin_").split('_').next() {
+        Some("delete" | "terminate" | "purge" | "destroy") => {
+            Call::Hazard("cloud-loss", "It destroys a hosted resource or stored data.")
+        }
+        _ => Call::Object("<service>"),
+    }
 }
 
 fn builtin(name: &str) -> Option<Call> {
@@ -241,6 +271,10 @@ mod tests {
                 ("§", "evaluate"),
                 ("while True: os.fork()", "fork-bomb"),
                 ("psycopg2.connect(u).cursor().execute('DROP TABLE a')", "database-loss"),
+                ("boto3.Session().resource('s3').Bucket('a').objects.all().delete()", "cloud-loss"),
+                ("for o in boto3.resource('s3').Bucket('a').objects.all(): print(o.key)", ""),
+                ("from app import db\ndb.session.execute('TRUNCATE a')", "database-loss"),
+                ("c.users.delete_many({'a': 1}); c.users.delete_many({})", "database-loss"),
                 ("boto3.client('s3').delete_bucket(Bucket='a')", "run aws,s3api,delete-bucket"),
             ],
         );

@@ -13,7 +13,7 @@ fn command(words: &[Word]) -> Option<Action> {
     let words: Vec<&Word> = words.iter().filter(|word| !word.is_empty()).collect();
     let upper = |word: &&Word| word.to_string().to_ascii_uppercase();
     let (name, rest) = words.split_first()?;
-    if super::is_foreign(&name.taint) && name.known().is_none() {
+    if name.taint.is_unread() && name.known().is_none() {
         return Some(Action::Evaluate((*name).clone()));
     }
     let second = rest.first().map(upper).unwrap_or_default();

@@ -1,12 +1,7 @@
 //! Ruby.
 
-use super::script::{self, Call, Language};
-use super::{Action, Code};
+use super::script::Call;
 use crate::effects::WriteMode;
-
-pub fn scan(code: &Code<'_>) -> Vec<Action> {
-    script::scan(Language::Ruby, code)
-}
 
 #[rustfmt::skip]
 pub fn call(name: &str) -> Option<Call> {
@@ -66,7 +61,13 @@ pub fn call(name: &str) -> Option<Call> {
         (model, "delete_all" | "destroy_all") if model.starts_with(char::is_uppercase) => {
             Call::Hazard("database-loss", "It deletes every row of a table.")
         }
-        ("ActiveRecord.Base.connection", "execute") => Call::Sql,
+        (model, "update_all") if model.starts_with(char::is_uppercase) => {
+            Call::Hazard("database-loss", "It overwrites every row of a table.")
+        }
+        ("ActiveRecord.Base.connection", "execute" | "exec_query") => Call::Sql,
+        ("ActiveRecord.Base.connection" | "ActiveRecord.Migration", "drop_table" | "truncate" | "truncate_tables") => {
+            Call::Hazard("database-loss", "It drops or empties a table.")
+        }
 
         ("Base64", "decode64" | "strict_decode64" | "urlsafe_decode64") => Call::Decode,
         ("Base64" | "JSON" | "YAML", _) => Call::Convert,

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use proptest::prelude::*;
 
 use super::{Action, Code, scanner};
+use crate::effects::Source;
 use crate::model::{Entry, Env, FileKind, Filter, Part, Repository, Taint, Unknown, Word, World};
 
 struct Bare;
@@ -53,6 +54,7 @@ pub fn scan(language: &str, text: &str) -> String {
         }
         code.push_bytes(piece.as_bytes());
     }
+    let language = toml::Value::from(language).try_into().unwrap();
     let actions = scanner(language).unwrap()(&Code {
         text: &code,
         file: None,
@@ -103,6 +105,9 @@ fn describe(action: &Action) -> Option<String> {
         Action::Evaluate(text) if text.taint.downloaded => "evaluate download".into(),
         Action::Evaluate(_) => "evaluate".into(),
         Action::Hazard(hazard) => hazard.name.to_string(),
+        Action::Interpret(program) if let Source::Text(code) = &program.source => {
+            format!("{:?} {}", program.language, show(code))
+        }
         other => format!("{other:?}"),
     })
 }
@@ -129,8 +134,22 @@ fn patterns(filter: &Filter) -> String {
     }
 }
 
-const LANGUAGES: [&str; 11] =
-    ["awk", "javascript", "jq", "mongo", "perl", "php", "python", "redis", "ruby", "sed", "sql"];
+const LANGUAGES: [&str; 14] = [
+    "awk",
+    "ex",
+    "gdb",
+    "tcl",
+    "javascript",
+    "jq",
+    "mongo",
+    "perl",
+    "php",
+    "python",
+    "redis",
+    "ruby",
+    "sed",
+    "sql",
+];
 
 #[test]
 fn deep_and_explosive_code_is_survived() {

@@ -3,6 +3,7 @@
 //! The build script compiles the built-in files with this same module, so it uses nothing of the
 //! crate but `model::class`. Each type reads TOML and, for what was compiled, postcard.
 
+mod handler;
 mod list;
 mod profile;
 mod rollout;
@@ -11,19 +12,20 @@ mod rule_set;
 mod step;
 mod tool;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+pub use handler::Handler;
 pub use list::List;
 pub use profile::{Constraint, Profile, Program, ValueType};
 pub use rollout::Rollout;
 pub use rule::{EffectKind, Matcher, Network, Rule};
 pub use rule_set::RuleSet;
 pub use step::{Condition, Does, Language, Prints, Step, Subject};
-pub use tool::{Handler, Operand, OperandKind, Tool, ValueKind, Verb};
+pub use tool::{Operand, OperandKind, Tool, ValueKind, Verb};
 
 use crate::model::Decision;
 
@@ -168,19 +170,17 @@ impl Document {
             let cause = format!("this guardsh reads version {VERSION} of the format only");
             return Err(Fault { line: lines.at(&version.span()), cause });
         }
-        let mut ids = std::collections::BTreeSet::new();
-        let mut rules = Vec::with_capacity(self.rule.len());
-        for rule in self.rule {
-            let line = lines.at(&rule.span());
-            let mut rule = locate(line, rule.into_inner(), |rule| {
-                if !ids.insert(rule.id.clone()) {
-                    return Err(format!("the id `{}` is used twice", rule.id));
-                }
-                rule.check()
-            })?;
-            rule.value.is_final |= rule.value.role.as_deref() == Some(INTERNAL_ROLE);
-            rules.push(rule);
+        let mut ids = HashSet::with_capacity(self.rule.len());
+        if let Some(rule) = self.rule.iter().find(|rule| !ids.insert(&rule.get_ref().id)) {
+            let cause = format!("the id `{}` is used twice", rule.get_ref().id);
+            return Err(Fault { line: lines.at(&rule.span()), cause });
         }
+        let rules = self.rule.into_iter().map(|rule| {
+            let mut rule = locate(lines.at(&rule.span()), rule.into_inner(), Rule::check)?;
+            rule.value.is_final |= rule.value.role.as_deref() == Some(INTERNAL_ROLE);
+            Ok(rule)
+        });
+        let rules = rules.collect::<Result<_, _>>()?;
         let located = |name: Spanned<String>| Located {
             line: lines.at(&name.span()),
             value: name.into_inner(),
@@ -197,7 +197,7 @@ impl Document {
             roles: locate_all(self.roles, lines, |_| Ok(()))?,
             rollout: rollout.transpose()?,
             profiles: locate_all(self.profile, lines, Profile::check)?,
-            rules: rules.into_iter().collect(),
+            rules,
         };
         Ok((policy, locate_all(self.tool, lines, Tool::check)?))
     }

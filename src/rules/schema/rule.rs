@@ -97,10 +97,15 @@ impl Rule {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        match self.clauses().collect::<Vec<_>>().as_slice() {
+        let mut clauses = self.clauses();
+        match (clauses.next(), clauses.next()) {
             _ if self.id.trim().is_empty() => Err("a rule's id cannot be empty".into()),
-            [(Decision::Allow, _)] if self.is_final => Err("an allow cannot be final".into()),
-            [(_, matcher)] => matcher.check().map_err(|cause| format!("`{}`: {cause}", self.id)),
+            (Some((Decision::Allow, _)), None) if self.is_final => {
+                Err("an allow cannot be final".into())
+            }
+            (Some((_, matcher)), None) => {
+                matcher.check().map_err(|cause| format!("`{}`: {cause}", self.id))
+            }
             _ => Err(format!("`{}` needs exactly one of `allow`, `ask` and `deny`", self.id)),
         }
     }

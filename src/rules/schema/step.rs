@@ -51,6 +51,8 @@ pub enum Does {
     Script,
     Hazard,
     Prints,
+    Show,
+    Load,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +70,9 @@ pub enum Language {
     Sql,
     Redis,
     Mongo,
+    Gdb,
+    Ex,
+    Tcl,
 }
 
 /// What a tool's standard output is.

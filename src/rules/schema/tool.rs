@@ -8,7 +8,7 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::step::from_name;
-use super::{Condition, Does, Examples, Language, List, Prints, Step, Subject};
+use super::{Condition, Does, Examples, Handler, Language, List, Prints, Step, Subject};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -18,6 +18,8 @@ pub struct Tool {
     pub flags: List,
     /// Options with a value, each with all its spellings.
     pub values: BTreeMap<String, ValueKind>,
+    /// Those of the `values` that take a name before their value, as in `--arg NAME VALUE`.
+    pub pairs: List,
     /// Such as `SRC:place... DEST:place`.
     pub operands: String,
     /// Operands or options after whose start nothing is an option of this tool.
@@ -30,7 +32,8 @@ pub struct Tool {
     /// Conditions, any of which means that nothing is changed.
     pub dry_run: List,
     pub prints: Option<Prints>,
-    /// The Rust function that reads what the schema cannot express.
+    /// Variables, such as `PAGER`, whose value the tool gives to a shell.
+    pub runs_variables: List,
     pub handler: Option<Handler>,
     pub language: Option<Language>,
     /// The credentials that belong to this tool, which the floor lets it read.
@@ -65,78 +68,6 @@ pub enum ValueKind {
     Code(Language),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Handler {
-    Again,
-    Api,
-    Awk,
-    Basename,
-    Compose,
-    Container,
-    Copy,
-    Curl,
-    Cut,
-    Dd,
-    Dirname,
-    Docker,
-    Echo,
-    Env,
-    Find,
-    Git,
-    GitAdd,
-    GitBranch,
-    GitCheckout,
-    GitClean,
-    GitCommit,
-    GitConfig,
-    GitList,
-    GitMerge,
-    GitPush,
-    GitRemove,
-    GitReset,
-    GitRestore,
-    GitRevParse,
-    GitShow,
-    GitStash,
-    GitTransfer,
-    GitUpdateRef,
-    GitWorktree,
-    Grep,
-    Gsutil,
-    Guardsh,
-    Installer,
-    Interpreter,
-    Kill,
-    KillByName,
-    Kubectl,
-    Link,
-    List,
-    Mktemp,
-    Move,
-    Nix,
-    PackageProgram,
-    PackageScript,
-    Parallel,
-    Printenv,
-    Realpath,
-    Sed,
-    Seq,
-    Shell,
-    Socket,
-    Sqlite,
-    Ssh,
-    Sync,
-    Tar,
-    Tee,
-    Tmux,
-    VersionedProgram,
-    Wget,
-    Which,
-    Whoami,
-    Xargs,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Operand<'a> {
     pub name: &'a str,
@@ -157,6 +88,25 @@ pub enum OperandKind {
 impl Tool {
     pub fn operands(&self) -> impl Iterator<Item = Operand<'_>> {
         self.operands.split_ascii_whitespace().filter_map(|text| Operand::parse(text).ok())
+    }
+
+    /// The tool itself, and each of its verbs that is described like one.
+    pub fn with_verbs(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.verbs.values().filter_map(|verb| match verb {
+            Verb::Described(verb) => Some(&**verb),
+            _ => None,
+        }))
+    }
+
+    pub fn has_operand(&self, name: &str) -> bool {
+        self.operands().any(|operand| operand.name == name)
+    }
+
+    /// Whether the option is described as one that takes a value, or may have one attached.
+    pub fn has_value(&self, option: &str) -> bool {
+        let groups =
+            self.values.keys().chain(self.flags.iter().filter(|group| group.contains('=')));
+        groups.flat_map(|group| group.split(' ')).any(|one| one.trim_end_matches('=') == option)
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
@@ -183,14 +133,10 @@ impl Tool {
         if let Some(bad) = groups.flat_map(|group| group.split(' ')).find(|s| !s.starts_with('-')) {
             return Err(format!("`{bad}` is not an option"));
         }
-        let has_value = |name: &str| {
-            let mut groups = std::iter::once(self).chain(parent).flat_map(|tool| {
-                tool.values.keys().chain(tool.flags.iter().filter(|group| group.contains('=')))
-            });
-            groups.any(|group| group.split(' ').any(|one| one.trim_end_matches('=') == name))
-        };
+        let has_value =
+            |name| self.has_value(name) || parent.is_some_and(|tool| tool.has_value(name));
         let check = |subject, needs_value: bool| match subject {
-            Subject::Operand(name) if !self.operands().any(|operand| operand.name == name) => {
+            Subject::Operand(name) if !self.has_operand(name) => {
                 Err(format!("`{name}` is not among the `operands`"))
             }
             Subject::Option(name) if needs_value && !has_value(name) => {
@@ -211,6 +157,7 @@ impl Tool {
         for condition in conditions.into_iter().flat_map(|text| Condition::alternatives(text)) {
             check(condition.subject, condition.patterns.is_some())?;
         }
+        self.pairs.iter().try_for_each(|name| check(Subject::Option(name), true))?;
         self.options_until.iter().try_for_each(|name| check(Subject::parse(name), false))
     }
 }

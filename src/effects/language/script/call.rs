@@ -101,6 +101,10 @@ pub enum Call {
     /// Opens a database, which matters unless it is in memory or temporary.
     Database,
     Sql,
+    /// `(filter)`, which takes every record if it is empty or left out.
+    DeleteRecords,
+    /// Its arguments go after these words of a command.
+    Command(&'static [&'static str]),
     /// Gives a client whose methods are the verbs of `aws`.
     AwsClient,
     Hazard(&'static str, &'static str),
@@ -176,7 +180,13 @@ impl Machine<'_> {
     fn call_unlisted(&mut self, name: &str, arguments: &Arguments) -> Value {
         if let Some((service, method)) = name.strip_prefix("<aws>.").and_then(|n| n.split_once('.'))
         {
-            self.emit(run(&["aws", service, &method.replace('_', "-")], []));
+            let dry_run = arguments
+                .option(&["DryRun"])
+                .filter(|it| matches!(&it.kind, Kind::Foreign(name) if &**name == "True"));
+            self.emit(run(
+                &["aws", service, &method.replace('_', "-")],
+                dry_run.map(|_| "--dry-run".into()),
+            ));
         }
         // As in `Thread(target=f, args=(x,))` and `atexit.register(f, x)`.
         let callee = arguments.get(0, &["target"]);
@@ -202,13 +212,19 @@ impl Machine<'_> {
             }
             Call::Evaluate => return self.evaluate(&first),
             Call::Object(name) => return Value::foreign(name),
-            Call::Database => {
-                let is_scratch = |path: &Word| {
-                    [":memory:", "/tmp/"].iter().any(|p| path.prefix().starts_with(p.as_bytes()))
-                };
-                if !first.words().first().is_some_and(is_scratch) {
-                    return Value::foreign("<database>");
+            Call::Database if first.words().first().is_some_and(sql::is_scratch) => {}
+            Call::Database => return Value::foreign("<database>"),
+            Call::DeleteRecords => {
+                let filter = first.field("where").unwrap_or(&first);
+                if arguments.positional.is_empty() && arguments.named.is_empty()
+                    || matches!(&filter.kind, Kind::Record(fields) if fields.is_empty())
+                {
+                    self.emit(Action::hazard("database-loss", "It deletes every record."));
                 }
+            }
+            Call::Command(start) => {
+                let vectors = arguments.rest(0).vectors();
+                vectors.into_iter().for_each(|words| self.emit(run(start, words)));
             }
             Call::Sql => {
                 let actions = first.words().into_iter().flat_map(|text| sql::statements(&text));

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::value::{Arguments, Function, Kind, State, Value};
 use super::{Bracket, Call, Language, Token, listing, tokenize};
 use crate::effects::Action;
-use crate::effects::language::{Code, environment_taint, is_foreign};
+use crate::effects::language::{Code, environment_taint};
 use crate::model::{Env, Taint, Unknown, Word, secret};
 
 /// How deeply expressions, blocks and calls may nest.
@@ -355,7 +355,7 @@ impl<'a> Machine<'a> {
     pub(super) fn evaluate(&mut self, code: &Value) -> Value {
         code.map(|code| {
             let text = code.word();
-            if is_foreign(&text.taint) {
+            if text.taint.is_unread() {
                 self.emit(Action::Evaluate(text));
             } else if let Kind::File(path) = &code.kind {
                 self.run_file(path);

@@ -160,5 +160,5 @@ impl Machine<'_> {
 /// What a command prints, which is a download if it is a transfer tool.
 fn output_of(command: &Word) -> Value {
     let downloads = matches!(command.prefix().fields().next(), Some(b"curl" | b"wget"));
-    Value::unknown().tainted(&Taint { downloaded: downloads, ..Taint::default() })
+    Value::unknown().tainted(&if downloads { Taint::downloaded() } else { Taint::default() })
 }

@@ -8,7 +8,6 @@ use super::Token::{Group, Name, Symbol};
 use super::value::{Kind, Value};
 use super::{Machine, Token, listing};
 use crate::effects::Action;
-use crate::effects::language::is_foreign;
 
 /// The tokens that are left of a statement.
 pub type Cursor<'t> = &'t [Token];
@@ -34,7 +33,7 @@ impl Machine<'_> {
         // A whole statement that the shell supplies could be anything.
         let is_from_shell = cursor.len() == 1 && self.code.text.known().is_none();
         if let Some(Token::Hole(code)) = cursor.first()
-            && (is_from_shell || is_foreign(&code.taint))
+            && (is_from_shell || code.taint.is_unread())
         {
             self.emit(Action::Evaluate((**code).clone()));
         }

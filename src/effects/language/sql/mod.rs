@@ -3,10 +3,11 @@
 mod client;
 mod statement;
 
+use bstr::ByteSlice;
 use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect};
 use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
-use super::{Action, Code, HOLE, Source, is_foreign};
+use super::{Action, Code, HOLE, Source};
 use crate::model::Word;
 
 /// Stands for an unknown part. It reads as a name.
@@ -18,8 +19,17 @@ pub fn scan(code: &Code<'_>) -> Vec<Action> {
     statements(code.text)
 }
 
+/// Whether a database, by its name, is in memory or temporary.
+pub fn is_scratch(database: &Word) -> bool {
+    let name = database.prefix();
+    let path = name.strip_prefix(b"sqlite:///").unwrap_or(name);
+    name == b"sqlite://"
+        || path.starts_with(b":memory:")
+        || path.starts_with(b"/tmp/") && !path.contains_str("..")
+}
+
 pub fn statements(code: &Word) -> Vec<Action> {
-    if code.known().is_none() && is_foreign(&code.taint) && code.prefix().trim_ascii().is_empty() {
+    if code.known().is_none() && code.taint.is_unread() && code.prefix().trim_ascii().is_empty() {
         return vec![Action::Evaluate(code.clone())];
     }
     let source = Source::new(code);
@@ -89,6 +99,8 @@ mod tests {
                 "DELETE FROM a WHERE id IS NOT NULL",
                 "UPDATE a SET b = (SELECT c FROM d WHERE e = 1)",
                 "ALTER TABLE a DROP COLUMN b",
+                "ALTER TABLE a DELETE WHERE 1",
+                "INSERT OVERWRITE TABLE a SELECT 1",
                 "ALTER TABLE a ADD c int, DROP b",
                 "WITH gone AS (DELETE FROM a RETURNING id) SELECT count(*) FROM gone WHERE id = 1",
                 "WITH b AS (SELECT 1 WHERE c = 2) DELETE FROM a",

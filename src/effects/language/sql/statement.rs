@@ -171,8 +171,14 @@ impl Reader {
                     self.hazard("database-loss", format!("It {verb}s every row of {target}."));
                 }
             }
+            ("insert", "overwrite") | ("purge", "binary" | "master") | ("restore", "database") => {
+                self.hazard("database-loss", "It replaces or discards stored data.".into());
+            }
             ("alter", "table") if !is_own && drops_data(rest) => {
                 self.hazard("database-loss", format!("It drops a part of the table {target}."));
+            }
+            ("alter", "table") if !is_own && has("delete") && !has("on") && !is_limited(rest) => {
+                self.hazard("database-loss", format!("It deletes every row of {target}."));
             }
             ("alter", "table") if has("disable") && has("security") => {
                 self.hazard(

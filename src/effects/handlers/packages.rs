@@ -1,18 +1,10 @@
-//! Clients and runners that pass their arguments on to something else.
-
-use bstr::ByteSlice;
+//! Package managers, which install programs and run them.
 
 use crate::effects::call::Call;
-use crate::effects::language::sql;
 use crate::effects::steps::command;
-use crate::effects::{Action, Printed, Source};
+use crate::effects::{Action, Printed};
 use crate::model::Word;
-use crate::rules::schema::{Language, Tool};
-
-/// The rest is a command of the tool `name`, as after `docker compose`.
-pub fn continue_as(call: &mut Call, name: &str) {
-    call.hand_over(name, &call.words.clone());
-}
+use crate::rules::schema::Tool;
 
 /// Runs `COMMAND`, whose first word may be a package with a scope and a version, or a script.
 pub fn package_program(call: &mut Call) {
@@ -98,33 +90,5 @@ const OWN_VERBS: &[&str] = &["env", "init", "install", "link", "ls", "migrate", 
 pub fn installer(call: &mut Call, verb: &Tool) {
     if call.harmless || !call.args.has("--installs") {
         call.plan.writes.retain(|place| !verb.writes.contains(place));
-    }
-}
-
-/// Each operand after the database is a command of its own.
-pub fn sqlite(call: &mut Call) {
-    let args = call.args.clone();
-    let is_scratch = args.has("--readonly")
-        || args.operand("DATABASE").iter().all(|path| {
-            let path = path.prefix();
-            path == b":memory:" || path.starts_with(b"/tmp/") && !path.contains_str("..")
-        });
-    let mut commands: Vec<Word> =
-        args.values("--cmd").chain(args.operand("SQL")).cloned().collect();
-    if args.operand("SQL").is_empty() {
-        if is_scratch {
-            commands.push(call.stdin());
-        } else {
-            call.emit(Action::interpret(Language::Sql, Source::Stdin, &[]));
-        }
-    }
-    let text = Word::join(&commands, b"\n;\n");
-    if is_scratch && !text.prefix().to_ascii_lowercase().contains_str("attach") {
-        let actions = sql::statements(&text).into_iter();
-        actions
-            .filter(|action| !matches!(action, Action::Hazard(_)))
-            .for_each(|action| call.emit(action));
-    } else if !text.is_empty() {
-        call.emit(Action::interpret(Language::Sql, Source::Text(text), &[]));
     }
 }
