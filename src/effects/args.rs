@@ -1,11 +1,16 @@
 //! The one option parser.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
 use crate::model::{Part, Unknown, Word};
 use crate::rules::schema::{Condition, OperandKind, Subject, Tool, ValueKind};
+
+/// More options than this are indexed, since a handler may ask about them for each operand.
+const FEW_OPTIONS: usize = 64;
 
 /// A tool's arguments, sorted into options and operands.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +25,10 @@ pub struct Args {
     /// A word that is not known may be any option.
     pub vague: bool,
     named: Vec<(String, OperandKind, Range<usize>)>,
+    /// The options that a later word switches off, each with how many options come before that.
+    cancelled: BTreeMap<String, usize>,
+    /// Whether each spelling is on.
+    index: OnceCell<BTreeMap<String, Truth>>,
 }
 
 /// One option as it was given.
@@ -158,6 +167,7 @@ impl Args {
                 args.operands.push(word.clone());
             }
         }
+        args.drop_cancelled();
         args.name_operands(tool);
         args
     }
@@ -177,7 +187,7 @@ impl Args {
             grammar.option(&format!("{}{bare}", if bare.len() == 1 { "-" } else { "--" }));
         if let Some(negated) = bare.strip_prefix("no-").filter(|_| !given.described) {
             let negated = grammar.option(&format!("--{negated}"));
-            self.options.retain(|earlier| earlier.spellings != negated.spellings);
+            self.cancelled.insert(negated.spellings, self.options.len());
         }
         given.value = match equals {
             Some(at) => Some(word.skip(at + 1)),
@@ -185,7 +195,7 @@ impl Args {
             None => given.kind.and_then(|_| next()),
         };
         if given.is_on() != Truth::Yes {
-            self.options.retain(|earlier| earlier.spellings != given.spellings);
+            self.cancelled.insert(given.spellings.clone(), self.options.len());
         }
         self.options.push(given);
     }
@@ -208,6 +218,14 @@ impl Args {
             self.options.push(given);
         }
         self.vague |= word.is_open();
+    }
+
+    fn drop_cancelled(&mut self) {
+        let mut at = 0;
+        self.options.retain(|given| {
+            at += 1;
+            self.cancelled.get(&given.spellings).is_none_or(|&before| at > before)
+        });
     }
 
     /// The repeating operand takes what the others leave, and at least one.
@@ -233,12 +251,24 @@ impl Args {
     }
 
     fn given(&self, names: &str) -> Truth {
-        self.options
-            .iter()
-            .filter(|given| given.is(names))
-            .map(Given::is_on)
-            .max()
-            .unwrap_or(Truth::No)
+        let strongest = if self.options.len() <= FEW_OPTIONS {
+            self.options.iter().filter(|given| given.is(names)).map(Given::is_on).max()
+        } else {
+            let index = self.index.get_or_init(|| self.build_index());
+            names.split(' ').filter_map(|name| index.get(name).copied()).max()
+        };
+        strongest.unwrap_or(Truth::No)
+    }
+
+    fn build_index(&self) -> BTreeMap<String, Truth> {
+        let mut index = BTreeMap::new();
+        for given in &self.options {
+            for spelling in spellings(&given.spellings) {
+                let known = index.entry(spelling.to_owned()).or_insert(Truth::No);
+                *known = given.is_on().max(*known);
+            }
+        }
+        index
     }
 
     pub fn values<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Word> {
@@ -273,8 +303,9 @@ impl Args {
     pub(super) fn asks_for_help(&self) -> bool {
         let bare_h = |given: &Given| !given.described && given.is("-h");
         self.has("--help")
-            || self.options.iter().any(|given| !given.described && given.is("--version"))
-                && self.operands.is_empty()
+            || self.operands.is_empty()
+                && self.has("--version")
+                && self.options.iter().any(|given| !given.described && given.is("--version"))
             || matches!(self.options.as_slice(), [only] if bare_h(only))
                 && self.origins.iter().all(|&(_, follows_option)| !follows_option)
     }
@@ -312,5 +343,31 @@ pub(super) fn wildcard(pattern: &str, text: &[u8]) -> bool {
         crate::model::pattern::matches(pattern.as_bytes(), text, Default::default())
     } else {
         pattern.as_bytes() == text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_word_about_an_option_decides_however_many_there_are() {
+        let tool: Tool = toml::from_str(r#"flags = ["-n --dry-run", "-f --force"]"#).unwrap();
+        for padding in [0, FEW_OPTIONS * 2] {
+            for (text, expected) in [
+                ("-n", Truth::Yes),
+                ("--no-dry-run -n", Truth::Yes),
+                ("--dry-run=false --dry-run=client", Truth::Yes),
+                ("-f", Truth::No),
+                ("-n --no-dry-run", Truth::No),
+                ("-n --dry-run=none", Truth::No),
+                ("-n --dry-run=0", Truth::Maybe),
+                ("--dry-run false", Truth::Maybe),
+            ] {
+                let words = text.split(' ').chain(std::iter::repeat_n("-v", padding));
+                let args = Args::parse(&words.map(Word::from).collect::<Vec<_>>(), &[&tool]);
+                assert_eq!(args.may_have("--dry-run"), expected, "{text}");
+            }
+        }
     }
 }

@@ -102,7 +102,7 @@ pub fn sync(call: &mut Call) {
         return call.at_place(target, Action::Look);
     }
     let is_remote = |word| address::remote_path(word).is_some();
-    let mirrors = args.options.iter().any(|given| given.is("--delete"));
+    let mirrors = args.has("--delete");
     for source in sources {
         let is_contents = source.known().is_some_and(|text| text.ends_with(b"/"));
         let is_renamed = sources.len() == 1

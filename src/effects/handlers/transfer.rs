@@ -26,9 +26,12 @@ const SENSITIVE_MUTATIONS: [&str; 7] = [
 pub fn curl(call: &mut Call) {
     let args = call.args.clone();
     let mut sent = Vec::new();
-    for data in args.values("--data --data-urlencode --form --header") {
-        let is_encoded = args.values("--data-urlencode").any(|encoded| encoded == data);
-        attached_file(data, is_encoded).into_iter().for_each(|file| call.emit(Action::Read(file)));
+    for given in
+        args.options.iter().filter(|given| given.is("--data --data-urlencode --form --header"))
+    {
+        let Some(data) = &given.value else { continue };
+        let file = attached_file(data, given.is("--data-urlencode"));
+        file.into_iter().for_each(|file| call.emit(Action::Read(file)));
         sent.push(data.clone());
     }
     args.values("-T").for_each(|file| call.emit(Action::Read(file.clone())));
