@@ -33,6 +33,8 @@ def environment(home: Path) -> dict[str, str]:
 def functions_run(argv: list[str], home: Path, stdin: str = "") -> set[str]:
     output = home / "calls"
     options = ["--tool=callgrind", "--demangle=no", "--show-below-main=yes", "--compress-strings=no"]
+    # valgrind cannot follow the gate, which shares its memory.
+    options.append("--dump-before=clone")
     subprocess.run(
         ["valgrind", *options, f"--callgrind-out-file={output}.%p", *argv],
         cwd=home / "project",

@@ -7,7 +7,6 @@
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
-use std::time::Instant;
 
 use anyhow::Result;
 
@@ -72,7 +71,7 @@ pub fn run(
         at: &at,
         text: b"",
         record,
-        charge: Charge::Command { began: Instant::now() },
+        charge: Charge::Agent,
         disposable: &disposable,
         keeper,
         inbox: None,
@@ -92,7 +91,9 @@ pub fn run(
         vigil,
         approved: None,
     };
-    launch::run(Permit { program, layers, floor: None }, warden, |_| ended(&reference))
+    let status = launch::run(Permit { program, layers, floor: None }, warden)?;
+    ended(&reference);
+    Ok(launch::end_as(status))
 }
 
 struct AgentWarden<'a> {
@@ -234,7 +235,7 @@ impl Warden for AgentWarden<'_> {
         }
     }
 
-    fn ended(&mut self, _status: ExitStatus, _abandoned: bool) -> Option<String> {
+    fn ended(&mut self, _status: ExitStatus) -> Option<String> {
         self.programs.keeper.finish();
         None
     }

@@ -116,30 +116,24 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     if feeder.is_none() {
         session.begin_command()?;
     }
-    let began = Instant::now();
     let warden = CommandWarden {
         guard,
         bounds,
         at: &at,
         text: &text,
-        record: record.clone(),
-        charge: Charge::Command { began },
+        charge: Charge::Command { record: record.clone().into(), began: Instant::now() },
         disposable: &disposable,
         keeper: keeper.filter(Keeper::has_kept).unwrap_or_else(|| new_keeper(&record)),
+        record,
         inbox,
         memory: Memory::of(&case.verdict),
         shortfall: Shortfall::default(),
     };
-    let status = launch::run(Permit { program, layers, floor: bounds.floor }, warden, |status| {
-        drop(feeder);
-        session.end_command();
-        bounds.floor.inspect(|floor| floor.tidy());
-        // The command has run, so its status stands even if the log has become unwritable.
-        let _ =
-            guard.log().map(|log| log.ended(&record, launch::status_code(status), began.elapsed()));
-    })?;
-    // Since the fork, freeing anything would cost a fault for each page that it is on.
-    std::process::exit(status.into())
+    let permit = Permit { program, layers, floor: bounds.floor };
+    let Some(feeder) = feeder else { match launch::run_and_end(permit, warden)? {} };
+    let status = launch::run(permit, warden)?;
+    drop(feeder);
+    Ok(launch::end_as(status))
 }
 
 /// What the caller reads, and the status. A reason is added only if `reader` is the operator's.

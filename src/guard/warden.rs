@@ -30,6 +30,7 @@ pub struct CommandWarden<'a> {
     pub bounds: Bounds<'a>,
     pub at: &'a Situation,
     pub text: &'a [u8],
+    /// That of the command which is running now.
     pub record: Record,
     pub charge: Charge,
     pub disposable: Disposable<'a>,
@@ -41,9 +42,10 @@ pub struct CommandWarden<'a> {
 
 /// What a warden answers for.
 pub enum Charge {
-    Command {
-        began: Instant,
-    },
+    /// Whatever an agent starts that is not a guarded command.
+    Agent,
+    /// `record` is the command's own, or that of a long-lived shell's start.
+    Command { record: Box<Record>, began: Instant },
     /// One of a command's programs, on a floor of its own.
     Program {
         /// The programs that led to it.
@@ -207,16 +209,16 @@ impl Warden for CommandWarden<'_> {
             &name,
             record.command.clone().into_bytes(),
         );
-        (self.record.reference, self.record.command) = (record.reference, record.command);
+        self.record = *record;
     }
 
-    fn ended(&mut self, status: ExitStatus, abandoned: bool) -> Option<String> {
-        match self.charge {
-            Charge::Command { began } if abandoned && let Ok(log) = self.guard.log() => {
-                let _ = log.ended(&self.record, launch::status_code(status), began.elapsed());
-            }
-            Charge::Command { .. } => {}
-            Charge::Program { .. } => self.bounds.floor.into_iter().for_each(Floor::tidy),
+    fn ended(&mut self, status: ExitStatus) -> Option<String> {
+        self.bounds.floor.inspect(|floor| floor.tidy());
+        if let Charge::Command { record, began } = &self.charge {
+            self.guard.session.outlive_command();
+            // The command has run, so its status stands even if the log has become unwritable.
+            let code = launch::status_code(status);
+            let _ = self.guard.log().map(|log| log.ended(record, code, began.elapsed()));
         }
         self.keeper.finish();
         let failed = || self.shortfall.after_failure(self.guard.session, self.text);

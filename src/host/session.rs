@@ -296,7 +296,14 @@ impl Session {
     /// Call this when the command has ended, before its caller learns of it. If it is not called,
     /// or fails, the command's files count as the operator's.
     pub fn end_command(&self) {
-        if let (Some(ledger), Some(since)) = (&self.run().ledger, self.running_since.take()) {
+        self.outlive_command();
+        self.running_since.set(None);
+    }
+
+    /// The same, in a process that goes on to guard the command's background jobs. To this process,
+    /// their files are still the command's.
+    pub fn outlive_command(&self) {
+        if let (Some(ledger), Some(since)) = (&self.run().ledger, self.running_since.get()) {
             let _ = ledger.end(since);
         }
     }

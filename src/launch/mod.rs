@@ -21,7 +21,7 @@ use anyhow::Context;
 
 pub use floor::Floor;
 pub use layers::{Absence, Layers};
-pub use platform::{Vigil, enclosure, peek_at_pipe, run, stand_in};
+pub use platform::{Vigil, enclosure, end_as, peek_at_pipe, run, run_and_end, stand_in};
 pub use real_shell::Flavour;
 pub use want::Want;
 pub use warden::{Act, Attempt, Warden, Widening};

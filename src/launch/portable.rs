@@ -1,5 +1,6 @@
 //! Where there are no kernel layers, guardsh becomes the real shell.
 
+use std::convert::Infallible;
 use std::process::ExitStatus;
 
 use super::{Absence, Enclosure, Permit, Warden};
@@ -30,11 +31,15 @@ pub fn stand_in() -> Option<anyhow::Result<u8>> {
     None
 }
 
-pub fn run(
-    mut permit: Permit<'_>,
-    _warden: impl Warden,
-    _ended: impl FnOnce(ExitStatus),
-) -> anyhow::Result<u8> {
+pub fn end_as(status: ExitStatus) -> u8 {
+    super::status_code(status) as u8
+}
+
+pub fn run(permit: Permit<'_>, warden: impl Warden) -> anyhow::Result<ExitStatus> {
+    match run_and_end(permit, warden)? {}
+}
+
+pub fn run_and_end(mut permit: Permit<'_>, _warden: impl Warden) -> anyhow::Result<Infallible> {
     debug_assert!(permit.floor.is_none() && permit.layers.gate.is_err());
     permit.program.variables.push(format!("{MARK}=1").into());
     Err(permit.program.exec())

@@ -103,9 +103,8 @@ pub trait Warden {
 
     fn read_inbox(&mut self);
 
-    /// The program has ended, though what it started may run on. If it was `abandoned`, the front
-    /// was killed first and records nothing.
-    fn ended(&mut self, status: ExitStatus, abandoned: bool) -> Option<String>;
+    /// The program has ended, though what it started may run on. Its caller does not know yet.
+    fn ended(&mut self, status: ExitStatus) -> Option<String>;
 
     /// The last process has ended.
     fn close(&mut self);

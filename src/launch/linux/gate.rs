@@ -9,16 +9,17 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::poll::PollFlags;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{self, Pid};
+use rustix::event::PollFlags;
 
 use super::calls::{self, Decoded};
 use super::lending::Lender;
 use super::link::{self, Link, Message};
 use super::stand_in::Awaited;
 use super::trials::{Court, Trials};
+use super::ward::Started;
 use crate::launch::{Act, Attempt, Scope, Warden};
 use crate::sys::lineage::Process;
 use crate::sys::linux::filter::Call;
@@ -27,6 +28,8 @@ use crate::sys::linux::redirect::redirect;
 use crate::sys::linux::signals;
 use crate::sys::process::{self, Status};
 
+/// The exit status of any error of guardsh's own.
+const NOT_STARTED: i32 = 2;
 const JOB_STOPS: [i32; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 struct Gate<'a, W: Warden> {
@@ -46,14 +49,18 @@ struct Gate<'a, W: Warden> {
 }
 
 /// Returns when the shell and all that it started have ended.
-pub fn serve<W: Warden>(
-    warden: &mut W,
-    front: Pid,
-    link: Link,
-    shell: Pid,
-    listener: Option<Listener>,
-    lender: Option<Lender>,
-) {
+pub fn serve<W: Warden>(warden: &mut W, front: Pid, link: Link, started: anyhow::Result<Started>) {
+    let Started { pid: shell, listener, password } = match started {
+        Ok(started) => started,
+        Err(cause) => {
+            let status = ExitStatus::from_raw(NOT_STARTED << 8);
+            warden.ended(status);
+            link.say(&format!("guardsh: {cause:#}"));
+            link.send(&Message::Ended { status: status.into_raw(), lingers: false });
+            return;
+        }
+    };
+    let lender = password.filter(|_| W::SCOPE == Scope::Agent).and_then(Lender::new);
     warden.started(shell.as_raw());
     let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
     let Ok(children) = SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), flags) else { return };
@@ -84,7 +91,7 @@ pub fn serve<W: Warden>(
             gate.warden.read_inbox();
             continue;
         }
-        if call == PollFlags::POLLIN {
+        if call == PollFlags::IN {
             gate.answer_call();
         } else if !call.is_empty() {
             gate.listener = None;
@@ -195,7 +202,7 @@ impl<W: Warden> Gate<'_, W> {
 
     fn hear_front(&mut self) {
         let (Some(link), Some(shell)) = (&self.link, self.shell) else { return };
-        match link.receive() {
+        match link.receive(&mut { link::BLANK }) {
             Some(Message::Signal { signal, sender }) => {
                 let was_for_group = signals::take(signal) == Some(sender);
                 if !was_for_group || unistd::getpgid(Some(shell)) != Ok(self.group) {
@@ -257,9 +264,9 @@ impl<W: Warden> Gate<'_, W> {
             let _ = unistd::setsid();
             let _ = unistd::chdir("/");
         }
-        let last_words = self.warden.ended(status, self.link.is_none());
+        let last_words = self.warden.ended(status);
         if let Some(link) = self.link.take() {
-            last_words.map(|line| link.send(&Message::Say(line)));
+            last_words.map(|line| link.say(&line));
             link.send(&Message::Ended { status: status.into_raw(), lingers });
         }
     }

@@ -1,13 +1,21 @@
 //! What the front and the gate tell each other. Each also learns here of the other's death.
+//!
+//! Nothing here allocates or sets `errno`, since the front may be [sharing](crate::sys::linux::split)
+//! the gate's memory.
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 use serde::{Deserialize, Serialize};
 
+const LONGEST_LINE: usize = 2000;
+/// Room for one message.
+pub const BLANK: [u8; LONGEST_LINE + 8] = [0; _];
+
 #[derive(Serialize, Deserialize)]
-pub enum Message {
+pub enum Message<'a> {
     /// The process id of a gate that is not the front's child.
     Gate(i32),
     /// The front received a signal.
@@ -16,9 +24,7 @@ pub enum Message {
         sender: i32,
     },
     /// A line for the caller's standard error.
-    Say(String),
-    /// The shell could not be started.
-    Failed(String),
+    Say(&'a str),
     Stopped(i32),
     Continued,
     /// `status` is as `wait` gives it. If the gate `lingers`, background jobs still need it.
@@ -31,35 +37,38 @@ pub enum Message {
 pub struct Link(OwnedFd);
 
 impl Link {
-    pub fn pair() -> nix::Result<(Self, Self)> {
-        let flags = SockFlag::SOCK_CLOEXEC;
-        let (a, b) = socket::socketpair(AddressFamily::Unix, SockType::SeqPacket, None, flags)?;
+    pub fn pair() -> std::io::Result<(Self, Self)> {
+        let flags = SocketFlags::CLOEXEC;
+        let (a, b) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, flags, None)?;
         Ok((Self(a), Self(b)))
     }
 
     /// Whether the other side was there to take it.
-    pub fn send(&self, message: &Message) -> bool {
-        let bytes = postcard::to_allocvec(message).unwrap_or_default();
-        !bytes.is_empty()
-            && socket::send(self.0.as_raw_fd(), &bytes, MsgFlags::MSG_NOSIGNAL).is_ok()
+    pub fn send(&self, message: &Message<'_>) -> bool {
+        let send = |bytes: &mut [u8]| net::send(&self.0, bytes, SendFlags::NOSIGNAL).is_ok();
+        postcard::to_slice(message, &mut { BLANK }).is_ok_and(send)
+    }
+
+    /// As [`send`](Self::send), with as much of the line as fits.
+    pub fn say(&self, line: &str) -> bool {
+        let (start, _) = line.split_at(line.floor_char_boundary(LONGEST_LINE));
+        self.send(&Message::Say(start))
     }
 
     /// `None` once the other side has gone.
-    pub fn receive(&self) -> Option<Message> {
-        let receive = |bytes: &mut [u8], flags| loop {
-            match socket::recv(self.0.as_raw_fd(), bytes, flags) {
+    pub fn receive<'a>(&self, room: &'a mut [u8]) -> Option<Message<'a>> {
+        let (length, _) = loop {
+            match net::recv(&self.0, &mut *room, RecvFlags::empty()) {
                 // It left a message of ours unread, but its own are still there.
-                Err(nix::Error::ECONNRESET) => {}
-                received => break received.ok(),
+                Err(Errno::CONNRESET) => {}
+                received => break received.ok()?,
             }
         };
-        let mut bytes = vec![0; receive(&mut [], MsgFlags::MSG_PEEK | MsgFlags::MSG_TRUNC)?];
-        receive(&mut bytes, MsgFlags::empty())?;
-        postcard::from_bytes(&bytes).ok()
+        postcard::from_bytes(room.get(..length)?).ok()
     }
 
     pub fn has_news(&self) -> bool {
-        poll(&mut [PollFd::new(self.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+        poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
     }
 }
 
@@ -77,10 +86,15 @@ impl AsFd for Link {
 
 /// Waits for any of the descriptors, and says what happened to each.
 pub fn wait<const N: usize>(descriptors: [Option<BorrowedFd<'_>>; N]) -> [PollFlags; N] {
-    let watched = descriptors.iter().flatten().map(|fd| PollFd::new(*fd, PollFlags::POLLIN));
-    let mut watched: Vec<PollFd<'_>> = watched.collect();
+    let mut events = [PollFlags::empty(); N];
+    // The first one that is there also fills the places of those that are not.
+    let Some(first) = descriptors.into_iter().flatten().next() else { return events };
+    let mut watched =
+        descriptors.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(first), PollFlags::IN));
     // After an interruption nothing has happened, and the caller waits again.
-    let _ = poll(&mut watched, PollTimeout::NONE);
-    let mut events = watched.iter().map(PollFd::revents);
-    descriptors.map(|fd| fd.and_then(|_| events.next()?).unwrap_or(PollFlags::empty()))
+    let _ = poll(&mut watched, None);
+    for ((event, watched), fd) in events.iter_mut().zip(watched).zip(descriptors) {
+        *event = fd.map_or(PollFlags::empty(), |_| watched.revents());
+    }
+    events
 }

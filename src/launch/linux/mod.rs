@@ -12,29 +12,32 @@ mod link;
 mod ruleset;
 mod stand_in;
 mod trials;
+mod ward;
 
-use std::os::fd::RawFd;
+use std::convert::Infallible;
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::process::ExitStatus;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::unistd::Pid;
 
-use super::{Absence, Enclosure, Layers, Permit, Scope, Warden};
-use crate::sys::linux::filter::{self, Filter, Probe};
-use crate::sys::linux::heritage::Heritage;
-use crate::sys::linux::landlock;
-use crate::sys::linux::listener::Listener;
-use crate::sys::linux::spawn::{self, Confinement, PendingRuleset};
-use crate::sys::process::{self, Image};
-use lending::Lender;
+use super::{Absence, Enclosure, Permit, Scope, Warden};
+use crate::sys::linux::filter::{self, Probe};
+use crate::sys::linux::split::split;
+use crate::sys::linux::{landlock, spawn};
+use crate::sys::process;
+use front::Front;
+pub use front::end_as;
 pub use lending::Vigil;
-use link::{Link, Message};
+use link::Link;
 pub use stand_in::stand_in;
+use ward::Ward;
 
+const NO_GATE: &str = "cannot start the gate";
 /// Marks a command that has no filter. The kernel ignores the limit on file locks, but it is
 /// inherited whatever becomes of the environment, and only an administrator can raise it.
 const MARK: u64 = u64::from_be_bytes(*b"\x7fguardsh");
@@ -98,86 +101,38 @@ pub fn peek_at_pipe() -> Vec<u8> {
     crate::sys::linux::peek(std::io::stdin()).unwrap_or_default()
 }
 
-/// Runs the program, calls `ended`, and returns the program's exit status or dies of its signal.
-pub fn run<W: Warden>(
-    Permit { program, layers, floor }: Permit<'_>,
-    mut warden: W,
-    ended: impl FnOnce(ExitStatus),
-) -> Result<u8> {
-    let image = program.image()?;
-    let inherited = process::inherited_descriptors();
-    let (mut draft, ruleset) = floor.map(|_| ruleset::create()).transpose()?.unzip();
+/// Runs the program, and returns how it ended.
+pub fn run<W: Warden>(permit: Permit<'_>, mut warden: W) -> Result<ExitStatus> {
+    let (front, _, be_gate) = prepare(permit, &mut warden)?;
+    let mut front = Some(front);
+    let gate = process::fork(|| {
+        drop(front.take());
+        be_gate();
+        0
+    });
+    let gate = gate.context(NO_GATE)?;
+    Ok(front.context(NO_GATE)?.mirror(gate).status)
+}
 
+/// The same, but quicker, and this process ends as the program does. Returns only if it cannot start.
+pub fn run_and_end<W: Warden>(permit: Permit<'_>, mut warden: W) -> Result<Infallible> {
+    let (front, link, be_gate) = prepare(permit, &mut warden)?;
+    let ends = [front.link().as_fd().as_raw_fd(), link];
+    Err(split(ends, |gate| end_as(front.mirror(gate).status), be_gate)).context(NO_GATE)
+}
+
+/// This process's part, the gate's end of the link, and the work of the gate's process.
+fn prepare<W: Warden>(
+    Permit { program, layers, floor }: Permit<'_>,
+    warden: &mut W,
+) -> Result<(Front, RawFd, impl FnOnce())> {
+    let (image, inherited) = (program.image()?, process::inherited_descriptors());
     process::hide_arguments();
     // From here on the front and the gate take signals only when they ask for them.
     let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
-    let ward = Ward { image, layers, ruleset, mask, inherited: inherited.clone(), heritage: None };
     let (to_gate, to_front) = Link::pair()?;
-    let (mut to_gate, front) = (Some(to_gate), Pid::this());
-    let gate = process::fork(|| {
-        drop((to_gate.take(), draft.take()));
-        ward.start_and_guard(&mut warden, front, to_front);
-        0
-    });
-    let gate = gate.context("cannot start the gate")?;
-    // The floor is laid only now, while another core compiles the filter. The gate that starts
-    // that is often queued behind us.
-    std::thread::yield_now();
-    draft.zip(floor).map_or(Ok(()), |(draft, floor)| draft.fill(floor, &inherited))?;
-    front::mirror(gate, &to_gate.context("cannot reach the gate")?, inherited, ended)
-}
-
-/// A program that a gate is about to start.
-struct Ward {
-    image: Image,
-    layers: Layers,
-    ruleset: Option<PendingRuleset>,
-    mask: SigSet,
-    /// Our descriptors that are the program's, and that the gate must not hold on to.
-    inherited: Vec<RawFd>,
-    /// Set if it takes after a stand-in, and not after this process.
-    heritage: Option<Heritage>,
-}
-
-impl Ward {
-    /// Returns when the program and all that it started have ended.
-    fn start_and_guard<W: Warden>(mut self, warden: &mut W, front: Pid, link: Link) {
-        match self.start() {
-            Ok((pid, listener, password)) => {
-                process::release(self.inherited);
-                let lender = password.filter(|_| W::SCOPE == Scope::Agent).and_then(Lender::new);
-                gate::serve(warden, front, link, pid, listener, lender);
-            }
-            Err(cause) => {
-                link.send(&Message::Failed(format!(
-                    "{:#}",
-                    super::cannot_start(&self.image, cause)
-                )));
-            }
-        }
-    }
-
-    /// Returns the program's process, the listener for its calls, and the password of a filter
-    /// that is this gate's own.
-    fn start(&mut self) -> std::io::Result<(Pid, Option<Listener>, Option<u64>)> {
-        nix::sys::prctl::set_child_subreaper(true)?;
-        let keeps_privileges = !self.layers.forbid_privileges();
-        let (borrowed, password) = borrows().then(Listener::borrow).transpose()?.unzip();
-        let filter = match (password, self.layers.gate) {
-            (Some(password), _) => Some(Filter::tally(password)),
-            (None, Ok(())) => Some(Filter::gate()),
-            (None, Err(_)) => (!keeps_privileges && spawn::can_filter()).then(Filter::marker),
-        };
-        if filter.is_none() {
-            // It fails only where the limit is lower already.
-            let _ = setrlimit(Resource::RLIMIT_LOCKS, MARK, MARK);
-        }
-        let ruleset = self.ruleset.take();
-        let confinement =
-            Confinement { keeps_privileges, ruleset: ruleset.as_ref(), filter: filter.as_ref() };
-        let (pid, own) =
-            spawn::spawn(&self.image, &self.mask, self.heritage.as_ref(), confinement)?;
-        let password = filter.filter(|_| borrowed.is_none()).map(|filter| filter.password);
-        Ok((pid, borrowed.or(own), password))
-    }
+    let (front, pid) = (Front::new(to_gate, inherited.clone())?, Pid::this());
+    let ward = Ward { image, layers, mask, inherited, heritage: None };
+    let link = to_front.as_fd().as_raw_fd();
+    Ok((front, link, move || gate::serve(warden, pid, to_front, ward.start(floor))))
 }

@@ -3,19 +3,16 @@
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{PipeWriter, Write};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, RawFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nix::fcntl::{self, AT_FDCWD, FcntlArg, OFlag};
-use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::Mode;
 
 use crate::launch::Floor;
 use crate::launch::listing::Listing;
 use crate::sys::linux::landlock::{Rights, Ruleset};
-use crate::sys::linux::spawn::PendingRuleset;
 use crate::sys::process;
 
 const FAILED: &str = "cannot lay the floor";
@@ -23,29 +20,18 @@ const FAILED: &str = "cannot lay the floor";
 /// Names a file to the kernel without opening it.
 const LOCATE: OFlag = OFlag::O_PATH.union(OFlag::O_CLOEXEC);
 
-/// A ruleset that grants nothing yet. One process may fill it while another waits to enforce it.
-pub fn create() -> Result<(Draft, PendingRuleset)> {
-    let create = || -> Result<_> {
-        let (rules, (is_complete, say_complete)) = (Ruleset::new()?, std::io::pipe()?);
-        let pending = PendingRuleset { rules: rules.try_clone()?, is_complete };
-        let room = getrlimit(Resource::RLIMIT_NOFILE)?.0 / 2;
-        Ok((Draft { rules, say_complete, used: Vec::new(), room }, pending))
-    };
-    create().context(FAILED)
+/// `inherited` are the descriptors that the command starts with.
+pub fn lay(floor: &Floor, inherited: &[RawFd]) -> Result<Ruleset> {
+    let draft = Draft(Ruleset::new().context(FAILED)?);
+    draft.fill(floor, inherited).context(FAILED)?;
+    Ok(draft.0)
 }
 
 /// A grant that fails leaves the floor stricter: its path is missing, or is a pipe.
-pub struct Draft {
-    rules: Ruleset,
-    say_complete: PipeWriter,
-    /// Closed only once the program is on its way, if their numbers are below `room`.
-    used: Vec<OwnedFd>,
-    room: u64,
-}
+struct Draft(Ruleset);
 
 impl Draft {
-    /// `inherited` are the descriptors that the command starts with.
-    pub fn fill(mut self, floor: &Floor, inherited: &[RawFd]) -> Result<()> {
+    fn fill(&self, floor: &Floor, inherited: &[RawFd]) -> nix::Result<()> {
         let (all, read) = (Rights::ALL, Rights::READ_FILE);
         self.grant_each(floor.standing.iter().filter(|path| floor.may_exist(path)), all);
         self.grant_each(&floor.open, all);
@@ -59,33 +45,28 @@ impl Draft {
         }
         // `/dev/stdout` opens the caller's file anew, wherever that is.
         for file in inherited.iter().flat_map(|fd| process::duplicate(*fd)) {
-            let mode = fcntl::fcntl(&file, FcntlArg::F_GETFL).context(FAILED)?;
+            let mode = fcntl::fcntl(&file, FcntlArg::F_GETFL)?;
             let file = fs::File::from(file);
             if file.metadata().is_ok_and(|file| !file.is_dir()) {
                 let is_input = mode & libc::O_ACCMODE == libc::O_RDONLY;
-                self.grant(file.into(), if is_input { read } else { all });
+                let _ = self.0.grant(file, if is_input { read } else { all });
             }
         }
-        self.say_complete.write_all(&[1]).context(FAILED)
+        Ok(())
     }
 
-    fn grant(&mut self, file: OwnedFd, rights: Rights) {
-        let _ = self.rules.grant(&file, rights);
-        self.used.extend(((file.as_raw_fd() as u64) < self.room).then_some(file));
-    }
-
-    fn grant_at(&mut self, folder: impl AsFd, path: &Path, flags: OFlag, rights: Rights) {
+    fn grant_at(&self, folder: impl AsFd, path: &Path, flags: OFlag, rights: Rights) {
         if let Ok(file) = fcntl::openat(folder, path, flags | LOCATE, Mode::empty()) {
-            self.grant(file, rights);
+            let _ = self.0.grant(file, rights);
         }
     }
 
-    fn grant_each<'a>(&mut self, paths: impl IntoIterator<Item = &'a PathBuf>, rights: Rights) {
+    fn grant_each<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>, rights: Rights) {
         paths.into_iter().for_each(|path| self.grant_at(AT_FDCWD, path, OFlag::empty(), rights));
     }
 
     fn grant_all_but<'a>(
-        &mut self,
+        &self,
         spared: impl Iterator<Item = &'a PathBuf>,
         floor: &Floor,
         rights: Rights,
@@ -100,7 +81,7 @@ impl Draft {
 
     /// Landlock cannot except a path from a granted folder. So this grants each neighbour of the
     /// spared paths, and of every folder above them. Each is given as its names beneath `folder`.
-    fn grant_around(&mut self, folder: &Path, spared: &[&[&OsStr]], floor: &Floor, rights: Rights) {
+    fn grant_around(&self, folder: &Path, spared: &[&[&OsStr]], floor: &Floor, rights: Rights) {
         let firsts = spared.iter().map(|names| names.first().copied());
         // One that has no more names is the folder itself.
         let Some(mut on_the_way) = firsts.collect::<Option<Vec<&OsStr>>>() else { return };

@@ -16,14 +16,16 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::SigSet;
 use nix::unistd::{AccessFlags, Pid, access};
 
-use super::link::{Link, Message};
-use super::{Ward, front, ruleset};
+use super::front::{Ending, Front, end_as};
+use super::gate;
+use super::link::{self, Link, Message};
+use super::ward::Ward;
 use crate::launch::{Act, Attempt, Warden, Widening};
 use crate::sys::lineage::Process;
-use crate::sys::linux::descriptors;
 use crate::sys::linux::heritage::Heritage;
 use crate::sys::linux::listener::{self, Listener, Notice};
 use crate::sys::linux::redirect::redirect;
+use crate::sys::linux::{descriptors, memory};
 use crate::sys::process::{self, Image};
 
 /// The gate can change the path of an `execve` but not its arguments, so the path is the message.
@@ -82,10 +84,8 @@ impl Awaited {
     pub fn be_gate<W: Warden>(self, warden: &mut W, link: Link) {
         link.send(&Message::Gate(Pid::this().as_raw()));
         let front = Pid::from_raw(self.stand_in.pid);
-        match self.prepare(warden, &link) {
-            Ok(ward) => ward.start_and_guard(warden, front, link),
-            Err(cause) => drop(link.send(&Message::Failed(format!("{cause:#}")))),
-        }
+        let started = self.prepare(warden, &link).and_then(|ward| ward.start(warden.floor()));
+        gate::serve(warden, front, link, started);
     }
 
     fn prepare<W: Warden>(mut self, warden: &mut W, link: &Link) -> Result<Ward> {
@@ -95,14 +95,9 @@ impl Awaited {
         let inherited =
             Vec::from_iter(self.heritage.descriptors.iter().map(|bequest| bequest.ours));
         let layers = warden.widen(self.stand_in.pid, self.widening).context(FAILED)?;
-        let lay = |floor| {
-            let (draft, ruleset) = ruleset::create()?;
-            draft.fill(floor, &inherited).map(|()| ruleset)
-        };
-        let ruleset = warden.floor().map(lay).transpose()?;
         nix::unistd::chdir(&self.cwd).and_then(|()| self.heritage.assume()).context(FAILED)?;
         let (mask, heritage) = (self.heritage.mask, Some(self.heritage));
-        Ok(Ward { image: self.image, layers, ruleset, mask, inherited, heritage })
+        Ok(Ward { image: self.image, layers, mask, inherited, heritage })
     }
 }
 
@@ -126,7 +121,12 @@ fn mirror_program() -> Result<u8> {
     process::hide_arguments();
     let inherited = process::inherited_descriptors();
     let link = Link::from(listener::ask_for_link().context(FAILED)?);
-    let Some(Message::Gate(gate)) = link.receive() else { bail!(FAILED) };
+    let Some(Message::Gate(gate)) = link.receive(&mut { link::BLANK }) else { bail!(FAILED) };
     descriptors::send(link.as_fd(), &inherited).context(FAILED)?;
-    front::mirror(Pid::from_raw(gate), &link, inherited, |_| {})
+    let Ending { status, lingers } = Front::new(link, inherited)?.mirror(Pid::from_raw(gate));
+    // Or the outer gate, whose child it is, might take it for a background job.
+    if !lingers && let Ok(gate) = memory::open_process(gate) {
+        link::wait([Some(gate.as_fd())]);
+    }
+    Ok(end_as(status))
 }

@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
-use super::link::{Link, Message};
+use super::link::Link;
 use super::stand_in::Awaited;
 use crate::launch::{Act, Attempt, Scope, Warden};
 use crate::sys::linux::listener::{Answer, Listener, Notice};
@@ -145,7 +145,7 @@ impl<'a> Court<'a> {
 
     /// On the caller's standard error, which no redirection hides, or else on that of process `pid`.
     pub fn say(&self, pid: i32, line: &str) {
-        if self.link.is_some_and(|link| link.send(&Message::Say(line.into()))) {
+        if self.link.is_some_and(|link| link.say(line)) {
             return;
         }
         let reopened = |_| {

@@ -61,11 +61,6 @@ impl Ruleset {
         }
     }
 
-    /// The same ruleset: what is granted through either holds for both.
-    pub fn try_clone(&self) -> std::io::Result<Self> {
-        Ok(Self { descriptor: self.descriptor.try_clone()?, ..*self })
-    }
-
     /// At and beneath `file`. If that is not a folder, it gets the rights that apply to it.
     pub fn grant(&self, file: impl AsFd, rights: Rights) -> nix::Result<()> {
         const PATH_BENEATH: c_ulong = 1;

@@ -9,6 +9,7 @@ pub mod memory;
 pub mod redirect;
 pub mod signals;
 pub mod spawn;
+pub mod split;
 
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd};

@@ -1,13 +1,42 @@
 //! Signals by number, since `nix` cannot name the real-time ones.
 
 use std::ffi::c_int;
+use std::mem::offset_of;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use libc::signalfd_siginfo;
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::SigSet;
+use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::Pid;
+
+/// The blocked signals that this process is sent.
+pub struct Arrivals(SignalFd);
+
+impl Arrivals {
+    pub fn new() -> nix::Result<Self> {
+        SignalFd::with_flags(&SigSet::all(), SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)
+            .map(Self)
+    }
+
+    /// A signal and its sender, if one is pending. Leaves `errno` alone.
+    pub fn next(&self) -> Option<(c_int, i32)> {
+        let mut details = [0; size_of::<signalfd_siginfo>()];
+        rustix::io::read(&self.0, &mut details).ok()?;
+        let field = |at: usize| Some(i32::from_ne_bytes(*details.get(at..)?.first_chunk()?));
+        field(offset_of!(signalfd_siginfo, ssi_signo))
+            .zip(field(offset_of!(signalfd_siginfo, ssi_pid)))
+    }
+}
+
+impl AsFd for Arrivals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
 
 fn only(signal: c_int) -> SigSet {
     set_of([signal])
@@ -48,9 +77,12 @@ pub fn suffer(signal: c_int) {
 }
 
 /// Ends this process as `signal` ended the shell, but leaves no second core file.
-pub fn die_of(signal: c_int) {
+pub fn die_of(signal: c_int, dumped_core: bool) {
     let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
-    let _ = nix::sys::prctl::set_dumpable(false);
+    if dumped_core {
+        // A program that collects cores is started whatever the limit.
+        let _ = nix::sys::prctl::set_dumpable(false);
+    }
     send(Pid::this(), signal);
     suffer(signal);
 }

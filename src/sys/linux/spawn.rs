@@ -25,15 +25,8 @@ const STACK: usize = 64 << 10;
 pub struct Confinement<'a> {
     /// Leaves `no_new_privs` unset, which only an administrator's process can confine without.
     pub keeps_privileges: bool,
-    pub ruleset: Option<&'a PendingRuleset>,
+    pub ruleset: Option<&'a Ruleset>,
     pub filter: Option<&'a Filter>,
-}
-
-/// A Landlock ruleset to which another process is still adding.
-pub struct PendingRuleset {
-    pub rules: Ruleset,
-    /// Gives a byte when the rules are complete.
-    pub is_complete: io::PipeReader,
 }
 
 /// Starts `image` with the signal mask `mask`, and with what it inherits from us unless there is a
@@ -46,7 +39,8 @@ pub fn spawn(
 ) -> io::Result<(Pid, Option<Listener>)> {
     let password = confinement.filter.map_or(0, |filter| filter.password);
     let mut listener = None;
-    let pid = in_child(|| {
+    let has_listener = confinement.filter.is_some_and(|filter| filter.has_listener);
+    let pid = in_child(has_listener, || {
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         listener = confinement.apply()?;
         heritage.map_or(Ok(()), Heritage::take_possession)?;
@@ -74,7 +68,7 @@ pub fn can_listen(keeps_privileges: bool) -> nix::Result<()> {
     }
     let filter = Filter { has_listener: true, ..Filter::marker() };
     let trial = Confinement { keeps_privileges, ruleset: None, filter: Some(&filter) };
-    waitpid(in_child(|| trial.apply().map(drop))?, None).map(drop)
+    waitpid(in_child(true, || trial.apply().map(drop))?, None).map(drop)
 }
 
 /// Whether a filter that has no listener can be installed.
@@ -91,14 +85,8 @@ impl Confinement<'_> {
         if !self.keeps_privileges {
             prctl::set_no_new_privs()?;
         }
-        let listener = self.install_filter()?;
-        if let Some(PendingRuleset { rules, is_complete }) = self.ruleset {
-            if nix::unistd::read(is_complete, &mut [0])? == 0 {
-                return Err(Errno::EPIPE);
-            }
-            rules.enforce()?;
-        }
-        Ok(listener)
+        self.ruleset.map_or(Ok(()), Ruleset::enforce)?;
+        self.install_filter()
     }
 
     fn install_filter(self) -> nix::Result<Option<OwnedFd>> {
@@ -137,16 +125,21 @@ fn is_known_flag(flag: c_ulong) -> nix::Result<()> {
 }
 
 /// Runs `work`, which must not allocate, in a child. Returns when that exits or starts a program.
-fn in_child(mut work: impl FnMut() -> nix::Result<()>) -> nix::Result<Pid> {
+fn in_child(
+    shares_descriptors: bool,
+    mut work: impl FnMut() -> nix::Result<()>,
+) -> nix::Result<Pid> {
     extern "C" fn enter(task: *mut c_void) -> c_int {
         // SAFETY: this is `task` below, and the parent is suspended.
         unsafe { (*task.cast::<&mut dyn FnMut()>())() };
-        0
+        // All that the parent learns of a failure under an emulator, which copies the memory.
+        127
     }
     let mut outcome = Ok(());
     let mut task: &mut dyn FnMut() = &mut || outcome = work();
     let mut stack = Vec::<u128>::with_capacity(STACK / size_of::<u128>());
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES | libc::SIGCHLD;
+    let files = if shares_descriptors { libc::CLONE_FILES } else { 0 };
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | files | libc::SIGCHLD;
     // SAFETY: the stack outlives the child's use of it, and guardsh has no signal handlers.
     let pid = unsafe {
         let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
