@@ -1,9 +1,9 @@
 //! The plan of one command's floor: where it may write, and what it may not read.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder, File};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -339,11 +339,16 @@ fn expand(pattern: &str, home: &Path) -> Vec<PathBuf> {
         Some(("/", rest)) => (Path::new("/"), rest),
         _ => return Vec::new(),
     };
-    let mut path = PathBuf::with_capacity(start.as_os_str().len() + pattern.len());
-    path.push(start);
-    let mut found = vec![path];
-    for name in rest.trim_end_matches("/**").split('/').filter(|name| !name.is_empty()) {
-        if !name.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'{')) {
+    let (rest, is_wild) =
+        (rest.trim_end_matches("/**"), |byte| matches!(byte, b'*' | b'?' | b'[' | b'{'));
+    if !rest.bytes().any(is_wild) && !rest.contains("//") {
+        let (start, rest) = (paths::as_bytes(start), rest.trim_matches('/').as_bytes());
+        let slash: &[u8] = if start.ends_with(b"/") || rest.is_empty() { b"" } else { b"/" };
+        return vec![OsString::from_vec([start, slash, rest].concat()).into()];
+    }
+    let mut found = vec![start.to_owned()];
+    for name in rest.split('/').filter(|name| !name.is_empty()) {
+        if !name.bytes().any(is_wild) {
             found.iter_mut().for_each(|path| path.push(name));
             continue;
         }

@@ -1,17 +1,18 @@
 //! From the plan of a floor to a Landlock ruleset.
 
-use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nix::fcntl::{self, AT_FDCWD, FcntlArg, OFlag};
 use nix::sys::stat::Mode;
+use rustix::fs::{FileType, RawDir};
 
 use crate::launch::Floor;
-use crate::launch::listing::Listing;
 use crate::sys::linux::landlock::{Rights, Ruleset};
 use crate::sys::process;
 
@@ -87,18 +88,37 @@ impl Draft {
         let Some(mut on_the_way) = firsts.collect::<Option<Vec<&OsStr>>>() else { return };
         on_the_way.sort_unstable();
         on_the_way.dedup();
-        if let Ok(opened) = fcntl::open(folder, LOCATE, Mode::empty()) {
-            let listing = match folder.as_os_str() == floor.home {
-                true => Cow::Borrowed(&floor.in_home),
-                false => Cow::Owned(Listing::of(folder)),
-            };
-            for name in listing.names_but_links().filter(|name| !on_the_way.contains(name)) {
-                self.grant_at(&opened, name.as_ref(), OFlag::O_NOFOLLOW, rights);
-            }
-        }
+        self.grant_in(folder, |name| !on_the_way.contains(&name), floor, rights);
         for name in on_the_way {
             let below = Vec::from_iter(spared.iter().filter_map(|it| it.strip_prefix(&[name])));
             self.grant_around(&folder.join(name), &below, floor, rights);
+        }
+    }
+
+    /// Grants the names in `folder` that are `wanted`. A link leads to what is granted or is not.
+    fn grant_in(
+        &self,
+        folder: &Path,
+        wanted: impl Fn(&OsStr) -> bool,
+        floor: &Floor,
+        rights: Rights,
+    ) {
+        let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
+        let Ok(opened) = fcntl::open(folder, flags, Mode::empty()) else { return };
+        let grant = |name: &OsStr| {
+            if wanted(name) && name != "." && name != ".." {
+                self.grant_at(&opened, name.as_ref(), OFlag::O_NOFOLLOW, rights);
+            }
+        };
+        if folder.as_os_str() == floor.home {
+            return floor.in_home.names_but_links().for_each(grant);
+        }
+        let mut room = [MaybeUninit::uninit(); 4096];
+        let mut entries = RawDir::new(&opened, &mut room);
+        while let Some(Ok(entry)) = entries.next() {
+            if entry.file_type() != FileType::Symlink {
+                grant(OsStr::from_bytes(entry.file_name().to_bytes()));
+            }
         }
     }
 }
