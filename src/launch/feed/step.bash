@@ -29,7 +29,19 @@ __guardsh_step() {
   if [[ -n "@EDITS@" && -t @INPUT@ ]]; then
     # Pasted lines must arrive one by one.
     __guardsh_option=-e
-    \builtin bind 'set enable-bracketed-paste off' 2>/dev/null
+    {
+      \builtin bind 'set enable-bracketed-paste off'
+      # No key may run code, since only whole lines are judged.
+      for __guardsh_map in emacs vi-insert vi-command; do
+        for __guardsh_name in shell-expand-line re-read-init-file; do
+          \builtin bind -m $__guardsh_map -u $__guardsh_name
+        done
+        while IFS= \builtin read -r __guardsh_line; do
+          __guardsh_line=${__guardsh_line%%\"[: ]*}
+          \builtin bind -m $__guardsh_map -r "${__guardsh_line#\"}"
+        done <<<"$(\builtin bind -m $__guardsh_map -X)"
+      done
+    } 2>/dev/null
   else
     LC_ALL=C
     [[ -t @INPUT@ ]] || __guardsh_option=-n@LONGEST@

@@ -189,6 +189,16 @@ fn on_a_terminal_it_prompts_edits_and_keeps_its_state() {
 }
 
 #[test]
+fn on_a_terminal_no_key_runs_code() {
+    let fixture = Fixture::empty();
+    let mut terminal = Terminal::open(&fixture);
+    let bind = "bind -x '\"\\C-t\": : >bound'; bind -x '\"\\C-xt\": : >longer'; (exit 3)\n";
+    terminal.expect(bind, "<3>ready ");
+    terminal.expect("\x14\x18t: $(: >expanded)\x1b\x05\x15(exit 4)\n", "<4>ready ");
+    assert_eq!(fixture.git("status --short"), "");
+}
+
+#[test]
 fn on_a_terminal_it_has_job_control() {
     let fixture = Fixture::empty();
     let mut terminal = Terminal::open(&fixture);
