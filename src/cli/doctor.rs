@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<u8> {
     let world = session.machine();
     let at = session.situation(&world, &cwd);
     let layers = Layers::available(&rules.settings.layers);
-    let floor = Floor::new(&rules.settings.floor, &at, &world);
+    let floor = Floor::new(&rules.floor_grants(), &at, &world);
 
     let mut report = Report::default();
     for path in &args.paths {

@@ -102,7 +102,7 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     // Launch.
     owed.pay(&session)?;
     let floor = layers.floor.is_ok().then(|| {
-        let mut floor = Floor::new(&rules.settings.floor, &at, &world);
+        let mut floor = Floor::new(&rules.floor_grants(), &at, &world);
         if layers.gate.is_ok() {
             floor.gather_spares();
         }

@@ -74,7 +74,7 @@ impl Lint<'_> {
 
     fn lists(&self, policy: &Policy) -> impl Iterator<Item = String> {
         let Policy { hosts, untrusted, files, .. } = policy;
-        let names = [&files.generated, &files.output, &files.output_if_ignored, &files.secret];
+        let names = [&*files.generated, &files.output, &files.output_if_ignored, &files.secret];
         let names = names.into_iter().chain([&files.template]).flat_map(|list| list.iter());
         let names = names.filter(|name| name.contains('/'));
         (hosts.listed.iter().filter_map(|it| host(it)))

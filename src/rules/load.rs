@@ -62,11 +62,10 @@ impl Rules {
             rules.layers.push(Loaded { layer: source.layer, file, policy, tools });
         }
         rules.layers.iter_mut().for_each(|loaded| expand_variables(&mut loaded.policy.places));
-        rules.settings.floor = rules.floor_grants();
         Ok(rules)
     }
 
-    fn floor_grants(&self) -> FloorGrants {
+    pub fn floor_grants(&self) -> FloorGrants<'_> {
         let writable = (self.list(|policy| &policy.places.temporary))
             .chain(self.list(|policy| &policy.places.cache))
             .chain(self.list(|policy| &policy.places.sink))
@@ -74,10 +73,7 @@ impl Rules {
         // The system guards its own secrets, and hiding one would cost a listing of its folder.
         let private = (self.list(|policy| &policy.places.credentials))
             .filter(|pattern| !pattern.starts_with("/etc/"));
-        FloorGrants {
-            writable: writable.map(str::to_owned).collect(),
-            private: private.map(str::to_owned).collect(),
-        }
+        FloorGrants { writable: writable.collect(), private: private.collect() }
     }
 }
 

@@ -43,23 +43,25 @@ pub fn kill(call: &mut Call) {
 pub fn by_name(call: &mut Call) {
     let is_exact = call.args.has("-x")
         || matches!(call.name.as_str(), "killall" | "pidof") && !call.args.has("--regexp");
-    let patterns: Vec<&str> = call.args.operands.iter().filter_map(Word::as_str).collect();
-    let matches = |name: &str| {
-        patterns.iter().any(|&pattern| match pattern.contains(|c| r".*+?[(|^$\".contains(c)) {
-            _ if is_exact => pattern == name,
-            false => name.contains(&pattern.to_lowercase()),
-            true => RegexBuilder::new(pattern)
-                .size_limit(1 << 18)
-                .build()
-                .is_ok_and(|it| it.is_match(name)),
-        })
+    let hits = |pattern: &str| {
+        let names = ["init", "bash", GUARD_NAME];
+        if is_exact {
+            names.map(|name| name == pattern)
+        } else if pattern.contains(|c| r".*+?[(|^$\".contains(c)) {
+            let regex = RegexBuilder::new(pattern).size_limit(1 << 18).build();
+            names.map(|name| regex.as_ref().is_ok_and(|it| it.is_match(name)))
+        } else {
+            names.map(|name| name.contains(&pattern.to_lowercase()))
+        }
     };
+    let either = |[a, b, c]: [bool; 3], [x, y, z]: [bool; 3]| [a || x, b || y, c || z];
+    let patterns = call.args.operands.iter().filter_map(Word::as_str);
+    let [hits_init, hits_bash, hits_guard] = patterns.map(hits).fold([false; 3], either);
     let is_narrowed =
         call.args.has("--parent --pidfile --pgroup --session --help --version --list");
     let everything = call.args.has("--inverse")
         || call.args.operands.is_empty() && !call.words.is_empty() && !is_narrowed
-        || matches("init") && matches("bash");
-    let hits_guard = matches(GUARD_NAME);
+        || hits_init && hits_bash;
     if matches!(call.name.as_str(), "pgrep" | "pidof") {
         let ids = match (hits_guard, everything) {
             (true, _) => Word::unknown(Unknown::Name).tainted(&Taint::processes(Processes::Guard)),

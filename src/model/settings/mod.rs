@@ -20,16 +20,13 @@ pub struct Settings {
     pub audit: AuditSettings,
     pub keep: KeepSettings,
     pub layers: LayerSettings,
-    /// Comes from all layers of rules, the built-in one included.
-    #[serde(skip)]
-    pub floor: FloorGrants,
 }
 
 /// Path patterns, in which `~` is the operator's home folder.
-#[derive(Clone, Debug, Default)]
-pub struct FloorGrants {
+#[derive(Debug)]
+pub struct FloorGrants<'a> {
     /// Temporary folders, tool caches and harmless devices: every command may write here.
-    pub writable: Vec<String>,
+    pub writable: Vec<&'a str>,
     /// Keys and credentials: readable only where a verdict needs them.
-    pub private: Vec<String>,
+    pub private: Vec<&'a str>,
 }

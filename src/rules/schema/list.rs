@@ -1,12 +1,13 @@
 //! A list that may be written as its only item.
 
+use std::cell::OnceCell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use serde::de::value::{SeqAccessDeserializer, StrDeserializer};
 use serde::de::{Error, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct List<T = String>(pub Vec<T>);
@@ -32,6 +33,47 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
         } else {
             Vec::deserialize(input).map(Self)
         }
+    }
+}
+
+/// A long list that most commands never read. Once compiled, it is decoded on first use. A damaged
+/// one reads as empty, so this suits only a list whose items allow something.
+#[derive(Debug, Default)]
+pub struct LazyList {
+    compiled: Vec<u8>,
+    items: OnceCell<List>,
+}
+
+impl Deref for LazyList {
+    type Target = List;
+
+    fn deref(&self) -> &List {
+        self.items.get_or_init(|| postcard::from_bytes(&self.compiled).unwrap_or_default())
+    }
+}
+
+impl PartialEq for LazyList {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Serialize for LazyList {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if out.is_human_readable() {
+            return List::serialize(self, out);
+        }
+        out.serialize_bytes(&postcard::to_allocvec(&**self).map_err(serde::ser::Error::custom)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for LazyList {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(if input.is_human_readable() {
+            Self { items: List::deserialize(input)?.into(), ..Self::default() }
+        } else {
+            Self { compiled: <&[u8]>::deserialize(input)?.to_vec(), ..Self::default() }
+        })
     }
 }
 

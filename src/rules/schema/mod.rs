@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 pub use handler::Handler;
-pub use list::List;
+pub use list::{LazyList, List};
 pub use profile::{Constraint, Profile, Program, ValueType};
 pub use rollout::Rollout;
 pub use rule::{EffectKind, Matcher, Network, Rule};
@@ -112,11 +112,11 @@ pub struct Places {
 #[serde(default, deny_unknown_fields)]
 pub struct Files {
     /// Always made by a tool.
-    pub generated: List,
+    pub generated: LazyList,
     /// Made by a tool where git ignores them, or where there is no git.
-    pub output: List,
+    pub output: LazyList,
     /// Made by a tool only where git ignores them.
-    pub output_if_ignored: List,
+    pub output_if_ignored: LazyList,
     pub secret: List,
     /// Exceptions to `secret`.
     pub template: List,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::List;
+use super::{LazyList, List};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,11 +14,11 @@ pub struct Profile {
     pub default_deny: Option<bool>,
     /// Any fetch, and text from issues and pull requests, taints the run.
     pub distrusts_fetches: Option<bool>,
-    pub programs: List,
+    pub programs: LazyList,
     /// Names or paths of programs that only a listed program may start, such as a linker.
-    pub helpers: List,
+    pub helpers: LazyList,
     /// An agent's own tools, as a hook sees them. Some share their names with programs.
-    pub tools: List,
+    pub tools: LazyList,
     /// Programs and tools that need more said of them.
     pub program: BTreeMap<String, Program>,
 }
