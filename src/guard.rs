@@ -2,6 +2,7 @@
 //! [`command`] then launches.
 
 pub mod agent;
+mod apart;
 mod author;
 mod bounds;
 mod case;

@@ -22,7 +22,7 @@ use crate::keep::Keeper;
 use crate::launch::feed::Feed;
 use crate::launch::owed::Owed;
 use crate::launch::{self, Enclosure, Floor, Layers, Permit, Program, Scope, Want};
-use crate::model::{Decision, Effect, Keep, Request, Script, Situation, text};
+use crate::model::{Decision, Effect, Keep, Request, Script, Situation, World, text};
 
 const SYNTAX_ERROR: u8 = 2;
 
@@ -36,11 +36,12 @@ pub struct Command {
 }
 
 /// Returns the status of a refusal. Otherwise this process ends as the shell does.
-pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
+pub fn run(command: Command) -> Result<u8> {
+    let Command { script, program, feed } = &command;
     let cwd = host::current_directory()?;
     let session = match Session::of_caller(&cwd) {
         Err(_) if feed.is_none() && launch::enclosure() == Enclosure::Ungated => {
-            return run_unrecorded(script, &program, &cwd);
+            return run_unrecorded(command, &cwd);
         }
         // The hook, which is outside the sandbox, has judged, recorded and kept.
         Err(error)
@@ -59,35 +60,27 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
         return Err(program.exec());
     }
     let policy = InForce::load(&session)?;
-    let (guard, rules) = (Guard { session: &session, policy: &policy }, &policy.rules);
-    let (text, file) = (script.text.clone(), script.file.clone());
-    let owed = Owed::load(&session);
+    run_guarded(Guard { session: &session, policy: &policy }, command, &cwd)
+}
 
-    // Judge. Values may be left to the gate only if this command will have one.
+fn run_guarded(
+    guard: Guard<'_>,
+    Command { script, program, feed }: Command,
+    cwd: &Path,
+) -> Result<u8> {
+    let (session, rules) = (guard.session, &guard.policy.rules);
+    let (text, file) = (script.text.clone(), script.file.clone());
+    let owed = Owed::load(session);
     let world = session.machine();
-    let state = session.folders.state()?;
-    let mut wants = owed.to(&text, |request| approval::is_approved_for_next_try(state, request));
-    let layers = Layers::available(&rules.settings.layers).suited_to(&wants);
-    let at = Situation { gated: layers.gate.is_ok(), ..session.situation(&world, &cwd) };
-    let mut case = guard.judge(Request::Shell(script), at, &world);
-    let author = Author::of_shell(&session, &text, &case.verdict);
-    author.excuse(guard, &mut case, &world);
-    wants.extend(Want::of(&case.verdict, &text));
-    if let Some(text) = feed.filter(|_| layers.floor.is_ok()).map(Feed::preview) {
-        let sent = Request::Shell(Script { text, ..Script::default() });
-        wants.extend(Want::unasked(guard.judge(sent, case.at.clone(), &world).verdict));
-    }
-    let layers = layers.suited_to(&wants);
-    layers.satisfy(&rules.settings.layers)?;
-    case.at.gated = layers.gate.is_ok();
-    case.context.layers = layers.names();
+    let at = session.situation(&world, cwd);
+    let Judged { mut case, author, wants, layers } = judge(guard, script, feed, at, &owed, &world)?;
 
     // Ask, record and keep.
-    let at = Situation { profile: author.profile(&session), ..case.at.clone() };
+    let at = Situation { profile: author.profile(session), ..case.at.clone() };
     let disposable = |path: &Path, state| crate::judge::is_disposable(path, state, rules, &at);
     let new_keeper = |record: &Record| {
         let reference = record.reference.to_string();
-        Keeper::new(&session, &rules.settings.keep, &disposable, &reference, &text)
+        Keeper::new(session, &rules.settings.keep, &disposable, &reference, &text)
     };
     let (mut keeper, caller) = (None, getppid());
     let mut keep = |record: &Record, keeps: &[Keep]| keeper.insert(new_keeper(record)).keep(keeps);
@@ -100,7 +93,7 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     file.map_or(Ok(()), |file| require_unchanged(&file, &text))?;
 
     // Launch.
-    owed.pay(&session)?;
+    owed.pay(session)?;
     let floor = layers.floor.is_ok().then(|| {
         let mut floor = Floor::new(&rules.floor_grants(), &at, &world);
         if layers.gate.is_ok() {
@@ -112,7 +105,7 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     });
     let bounds = Bounds { layers, floor: floor.as_ref() };
     let (feeder, inbox) =
-        feed.map(|feed| lines::start(feed, &text, &session, bounds)).transpose()?.unzip();
+        feed.map(|feed| lines::start(feed, &text, session, bounds)).transpose()?.unzip();
     if feeder.is_none() {
         session.begin_command()?;
     }
@@ -134,6 +127,43 @@ pub fn run(Command { script, program, feed }: Command) -> Result<u8> {
     let status = launch::run(permit, warden)?;
     drop(feeder);
     Ok(launch::end_as(status))
+}
+
+/// A verdict, and the confinement that suits it.
+struct Judged {
+    case: Case,
+    author: Author,
+    wants: Vec<Want>,
+    layers: Layers,
+}
+
+fn judge(
+    guard: Guard<'_>,
+    script: Script,
+    feed: Option<Feed>,
+    at: Situation,
+    owed: &Owed,
+    world: &dyn World,
+) -> Result<Judged> {
+    let (session, rules, text) = (guard.session, &guard.policy.rules, script.text.clone());
+    let state = session.folders.state()?;
+    let mut wants = owed.to(&text, |request| approval::is_approved_for_next_try(state, request));
+    let layers = Layers::available(&rules.settings.layers).suited_to(&wants);
+    // Values may be left to the gate only if this command will have one.
+    let at = Situation { gated: layers.gate.is_ok(), ..at };
+    let mut case = guard.judge(Request::Shell(script), at, world);
+    let author = Author::of_shell(session, &text, &case.verdict);
+    author.excuse(guard, &mut case, world);
+    wants.extend(Want::of(&case.verdict, &text));
+    if let Some(text) = feed.filter(|_| layers.floor.is_ok()).map(Feed::preview) {
+        let sent = Request::Shell(Script { text, ..Script::default() });
+        wants.extend(Want::unasked(guard.judge(sent, case.at.clone(), world).verdict));
+    }
+    let layers = layers.suited_to(&wants);
+    layers.satisfy(&rules.settings.layers)?;
+    case.at.gated = layers.gate.is_ok();
+    case.context.layers = layers.names();
+    Ok(Judged { case, author, wants, layers })
 }
 
 /// What the caller reads, and the status. A reason is added only if `reader` is the operator's.
@@ -169,7 +199,7 @@ fn require_unchanged(file: &Path, judged: &[u8]) -> Result<()> {
 
 /// Beneath a floor that has no gate, the log, the copies and the operator are all out of reach.
 /// The outer command is on record, so what needs none of them runs.
-fn run_unrecorded(script: Script, program: &Program, cwd: &Path) -> Result<u8> {
+fn run_unrecorded(Command { script, program, .. }: Command, cwd: &Path) -> Result<u8> {
     let session = Session::dry_run(cwd)?;
     let (policy, world) = (InForce::load(&session)?, session.machine());
     let guard = Guard { session: &session, policy: &policy };

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::{Bounds, NEW_SHELL, TOO_LATE};
 use super::cover::Cover;
-use super::{Guard, command};
+use super::{Guard, apart, command};
 use crate::audit::Record;
 use crate::host::Session;
 use crate::in_force::InForce;
@@ -129,9 +129,11 @@ impl Lines<'_> {
         // The gate can widen the floor of a program, but not that of the shell itself.
         let wants = self.bounds.unmet(&case.verdict);
         let own = Want::of_redirections(&case.verdict);
-        let is_lost = |want: &Want| want.is_vital() && (!gated || own.contains(want));
+        let is_lost = wants.iter().any(|want| want.is_vital() && (!gated || own.contains(want)));
+        let instead =
+            (is_lost && gated).then(|| apart::in_new_shell(guard, &case, &world)).flatten();
         let is_owed =
-            wants.iter().any(is_lost) && owed::to_next_command(session, wants.clone()).is_ok();
+            is_lost && instead.is_none() && owed::to_next_command(session, wants.clone()).is_ok();
         let is_approved = case.verdict.objections().next().is_some();
         let mut cover = Cover::default();
         cover.add(&case.verdict);
@@ -150,6 +152,7 @@ impl Lines<'_> {
         let (always, on_failure) =
             (is_approved.then_some(TOO_LATE), (!is_approved).then_some(NEW_SHELL));
         Ok(Ruling::Run {
+            instead,
             notice: always.filter(|_| is_owed),
             on_failure: on_failure.filter(|_| is_owed),
         })

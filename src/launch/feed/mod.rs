@@ -48,8 +48,16 @@ pub struct Typed {
 
 /// Each text is a line for the shell's standard error.
 pub enum Ruling {
-    Run { notice: Option<&'static str>, on_failure: Option<&'static str> },
-    Refuse { message: String, status: u8 },
+    Run {
+        /// A program and its arguments, which do what the text would.
+        instead: Option<Vec<Vec<u8>>>,
+        notice: Option<&'static str>,
+        on_failure: Option<&'static str>,
+    },
+    Refuse {
+        message: String,
+        status: u8,
+    },
 }
 
 pub trait Reviewer {
@@ -198,10 +206,13 @@ impl Conversation {
                     "guardsh: a guarded shell needs `builtin` and its builtins as they are.",
                     126,
                 ),
-                Ruling::Run { notice, on_failure } => {
+                Ruling::Run { instead, notice, on_failure } => {
                     self.on_failure = on_failure;
                     let notice = notice.map(|line| [say(line), b"; ".to_vec()].concat());
-                    [notice.unwrap_or_default(), text.clone()].concat()
+                    let words =
+                        |argv: Vec<Vec<u8>>| bstr::join(" ", argv.iter().map(|word| quote(word)));
+                    [notice.unwrap_or_default(), instead.map_or_else(|| text.clone(), words)]
+                        .concat()
                 }
                 Ruling::Refuse { message, status } => {
                     ends_shell |= status == SYNTAX_ERROR && !self.feed.is_interactive;

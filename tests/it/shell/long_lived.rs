@@ -2,9 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
+
+use nix::fcntl::OFlag;
+use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
 
 use super::{BASH, eventually, refusals, with_input};
 use crate::fixture::{Fixture, GUARDSH, text};
@@ -120,8 +125,12 @@ pub(super) struct Terminal {
 impl Terminal {
     pub fn open(fixture: &Fixture) -> Self {
         fixture.write("../.bashrc", "PS1='<$?>ready '\nPS2='more '\nalias wipe='rm -r data'\n");
-        let pty = nix::pty::openpty(None, None).unwrap();
-        let end = || Stdio::from(pty.slave.try_clone().unwrap());
+        // Both ends close on `exec` from the start, or other tests' programs would inherit them.
+        let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
+        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
+        let mut options = File::options();
+        options.read(true).write(true).custom_flags(libc::O_NOCTTY);
+        let end = || Stdio::from(options.open(ptsname_r(&master).unwrap()).unwrap());
         let mut command = fixture.command("setsid");
         command
             .args(["--ctty", GUARDSH])
@@ -129,7 +138,8 @@ impl Terminal {
             .stdin(end())
             .stdout(end())
             .stderr(end());
-        let (keys, screen) = (File::from(pty.master), Arc::new(Mutex::new(String::new())));
+        let (keys, screen) =
+            (File::from(OwnedFd::from(master)), Arc::new(Mutex::new(String::new())));
         let (mut output, shown) = (keys.try_clone().unwrap(), screen.clone());
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];

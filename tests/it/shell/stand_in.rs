@@ -137,6 +137,14 @@ fn each_command_of_a_long_lived_shell_has_what_it_would_have_had_alone() {
         ("cp -r docs ~/copy && cat ~/copy/guide.md", "docs/guide.md"),
         ("git config --global user.name Other", ""),
         ("git config user.name", "Other"),
+        ("export A=1; b=2; echo set", "set"),
+        ("echo \"# $A\" >>~/.bashrc && tail -n 1 ~/.bashrc", "# 1"),
+        ("mkdir -p ~/.config/a && cat >~/.config/a/b <<END\n$A\nEND", ""),
+        ("cat ~/.config/a/b", "1"),
+        // A new shell would have no `b`, and would keep the new folder to itself.
+        ("{ echo $b >>~/.bashrc; } 2>/dev/null || tail -n 1 ~/.bashrc", "# 1"),
+        ("cd src; { echo >>~/.bashrc; } 2>/dev/null", ""),
+        ("echo ${PWD##*/}; cd ..", "src"),
         ("python3 read.py 2>/dev/null; echo $?", "1"),
         ("sudo true", if is_root { "NoNewPrivs:\t1" } else { privileges }),
     ] {
