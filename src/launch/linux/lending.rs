@@ -3,17 +3,20 @@
 //! The gate around a whole agent hears every call. It passes those of a command on to that
 //! command's own gate, which answers the kernel directly.
 
+use std::collections::VecDeque;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 
+use crate::sys::lineage::{self, Process};
 use crate::sys::linux::listener::{Answer, Listener, Loan, Notice};
 use crate::sys::linux::memory;
-use crate::sys::{lineage, process};
+use crate::sys::process;
 
 /// A borrower's unanswered notices are sorted out whenever there are this many more.
 const SWEEP_EVERY: usize = 64;
+const REMEMBERED_CALLERS: usize = 64;
 
 /// Says when processes have ended.
 pub struct Vigil {
@@ -63,6 +66,8 @@ struct Borrower {
     loan: Loan,
     /// What it has been sent and may not have answered.
     sent: Vec<Notice>,
+    /// Its command's latest callers. They and their children need no search.
+    callers: VecDeque<Process>,
 }
 
 impl Lender {
@@ -75,7 +80,12 @@ impl Lender {
         let watched = self.vigil.watch(notice.pid).or(Err(Errno::EMFILE));
         match watched.and_then(|()| listener.lend(notice, self.password)) {
             Ok((loan, answer)) => {
-                self.borrowers.push(Borrower { pid: notice.pid, loan, sent: Vec::new() });
+                self.borrowers.push(Borrower {
+                    pid: notice.pid,
+                    loan,
+                    sent: Vec::new(),
+                    callers: VecDeque::new(),
+                });
                 answer
             }
             Err(error) => Answer::Fail(error),
@@ -85,17 +95,32 @@ impl Lender {
     /// Returns whether the call is a borrower's to answer. What a borrower starts for itself, such
     /// as git, is not: it waits for that.
     pub fn pass_on(&mut self, listener: &Listener, notice: &Notice) -> bool {
-        if self.borrowers.is_empty() || process::count_filters(notice.pid) == self.filters {
-            return false;
-        }
-        let position = |pid| self.borrowers.iter().position(|borrower| borrower.pid == pid);
-        let found = lineage::lineage(notice.pid).find_map(|above| position(above.parent));
-        let Some(borrower) = found.and_then(|at| self.borrowers.get_mut(at)) else { return false };
+        let Some(borrower) = self.borrower_above(notice.pid) else { return false };
         if borrower.sent.len() % SWEEP_EVERY == SWEEP_EVERY - 1 {
             borrower.sent.retain(|earlier| listener.is_waiting(earlier));
         }
         borrower.sent.push(*notice);
         borrower.loan.pass_on(notice)
+    }
+
+    fn borrower_above(&mut self, pid: i32) -> Option<&mut Borrower> {
+        let caller = (!self.borrowers.is_empty()).then(|| Process::of(pid))??;
+        let knows = |process: &Process| {
+            self.borrowers.iter().position(|it| it.callers.iter().any(|known| known.is(process)))
+        };
+        if let Some(at) = knows(&caller) {
+            return self.borrowers.get_mut(at);
+        }
+        let by_ancestry = || {
+            let position = |pid| self.borrowers.iter().position(|borrower| borrower.pid == pid);
+            let is_commands = process::count_filters(pid) != self.filters;
+            is_commands.then(|| lineage::lineage(pid).find_map(|above| position(above.parent)))?
+        };
+        let at = Process::of(caller.parent).as_ref().and_then(knows).or_else(by_ancestry)?;
+        let borrower = self.borrowers.get_mut(at)?;
+        borrower.callers.push_front(caller);
+        borrower.callers.truncate(REMEMBERED_CALLERS);
+        Some(borrower)
     }
 
     /// Whatever a borrower that has ended left waiting is refused.
