@@ -8,7 +8,7 @@ use crate::fixture::Fixture;
 fn with_rules(rules: &str) -> Fixture {
     let fixture = Fixture::empty();
     fixture.rules(rules);
-    for program in ["bin/curl", "bin/gh"] {
+    for program in ["../bin/curl", "../bin/gh"] {
         fixture.write_executable(program, "");
         std::fs::copy("/usr/bin/true", fixture.project.join(program)).unwrap();
     }
@@ -17,7 +17,7 @@ fn with_rules(rules: &str) -> Fixture {
 }
 
 fn run(fixture: &Fixture, trace: &str, command: &str) -> (i32, Value) {
-    let path = format!("{}/bin:/usr/local/bin:/usr/bin:/bin", fixture.project.display());
+    let path = format!("{}/bin:/usr/local/bin:/usr/bin:/bin", fixture.home.display());
     finish(fixture, shell(fixture, trace, command).env("PATH", path))
 }
 
