@@ -33,7 +33,7 @@ use crate::effects::{Action, Scene, WriteMode};
 use crate::eval::{self, Budget, Outcome, Presence, Problem, Runner, Shell};
 use crate::model::{
     Decision, Effect, Finding, Keep, Origin, Output, Request, Script, Segment, SegmentId,
-    Situation, Verdict, Word, World,
+    Situation, Verdict, Word, World, paths,
 };
 pub use crate::policy::is_disposable;
 use crate::policy::{Arguments, Policy};
@@ -192,10 +192,9 @@ impl Runner for Judge<'_> {
         let id = self.verdict.segments.len();
         self.verdict.segments.push(Segment::default());
         let outcome = self.segment(id, &segment);
+        self.meter.charge_copy(segment.cwd.size());
         // Whatever comes next finds out if that was too much.
-        if !self.meter.settle(&mut self.budget) {
-            self.budget.steps = 0;
-        }
+        self.meter.settle(&mut self.budget);
         if let Some(slot) = self.verdict.segments.get_mut(id) {
             *slot = segment;
         }
@@ -211,7 +210,7 @@ impl Runner for Judge<'_> {
     }
 
     fn presence(&self, path: &Path) -> Presence {
-        if self.taken_away.iter().flatten().any(|gone| path.starts_with(gone)) {
+        if self.taken_away.iter().flatten().any(|gone| paths::is_within(path, gone)) {
             Presence::Doubtful
         } else if self.files_may_have_appeared()
             || self.taken_away.contains(&None)

@@ -10,7 +10,8 @@ use crate::model::{MAX_DEPTH, MAX_TEXT, Word};
 pub const COMMAND: usize = 110;
 /// What scripts on disk leave for the rest of the command that was typed.
 const RESERVE: usize = 400_000;
-/// Longer text gets a larger budget, so that running straight through it always fits.
+/// Longer text gets a larger budget, so that running straight through it fits, unless nearly every
+/// word is a program.
 const STEPS_PER_BYTE: usize = 16;
 /// The most text that earns steps. This bounds the memory that the segments take.
 const MAX_CREDITED: usize = 5 << 18;
@@ -60,13 +61,18 @@ impl Budget {
         left.is_some()
     }
 
-    /// Notes that a value is copied, and says whether that is within the limit.
+    /// Notes that a value is copied, if that is within the limit, and says whether it is.
     pub fn copy(&mut self, bytes: usize) -> bool {
+        self.copy_within(bytes, MAX_COPIED)
+    }
+
+    fn copy_within(&mut self, bytes: usize, most: usize) -> bool {
         if bytes < LONG_VALUE {
             return true;
         }
-        self.copied += bytes;
-        self.copied <= MAX_COPIED
+        let fits = self.copied + bytes <= most;
+        self.copied += if fits { bytes } else { 0 };
+        fits
     }
 
     /// Allows for a script of this length, once.
@@ -120,9 +126,11 @@ impl Evaluator<'_> {
 
     /// Pays for a new value, and replaces it with an unknown if it is too much.
     pub fn afford(&mut self, word: Word) -> Word {
+        // As with steps, scripts leave a reserve.
+        let most = if self.scope.origin.on_disk { MAX_COPIED / 4 * 3 } else { MAX_COPIED };
         if word.size() > MAX_TEXT {
             self.too_much_text();
-        } else if !self.runner.budget().copy(word.size()) {
+        } else if !self.runner.budget().copy_within(word.size(), most) {
             self.spend(usize::MAX);
         } else if self.spend(word.weight()) {
             return word;

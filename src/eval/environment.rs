@@ -129,8 +129,7 @@ impl Evaluator<'_> {
         self.spend(2 * updates.len());
         updates.retain(|(name, value)| self.exported.env.get(name, self.runner.world()) != *value);
         let copied = updates.iter().flat_map(|(_, value)| value).map(|value| 32 + value.weight());
-        // Some tools' descriptions look through all of it.
-        self.spend(copied.sum::<usize>() + self.exported.env.change_count() / 16);
+        self.spend(copied.sum());
         updates.into_iter().for_each(|(name, value)| self.exported.env.set(&name, value));
         self.with_named_alternatives(state, argv)
     }

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use super::Judge;
 use super::overlay::rebase;
 use super::step::Step;
-use crate::model::{ChangeKind, Fate, Keep, Loss, Past, SegmentId};
+use crate::model::{ChangeKind, Fate, Keep, Loss, Past, SegmentId, paths};
 use crate::policy::{Item, State};
 
 /// More named files than this in one command are a sweep.
 const FEW: usize = 10;
+/// The cost of weighing, and arranging to keep, one file.
+const STEPS_PER_FILE: usize = 64;
 /// How many files a reason names.
 const SHOWN: usize = 4;
 
@@ -51,21 +53,21 @@ impl Judge<'_> {
         let mut threat = Threat::default();
         let past = LazyCell::new(|| Certainties::of(&step.process.past));
         // Each file is compared with all that has been moved or done in git.
-        let cost = 1 + (self.overlay.removals.len() + self.git_events.len()) / 4;
+        let cost = STEPS_PER_FILE + (self.overlay.removals.len() + self.git_events.len()) / 4;
         for region in self.overlay.regions(path) {
             let work = self.policy.unique_work(&region.real);
             threat.is_partial |= work.is_partial;
             for item in work.items {
-                if !self.budget.spend(cost) {
+                self.meter.charge(cost);
+                if !self.meter.settle(&mut self.budget) {
                     threat.is_partial = true;
                     break;
                 }
                 let now = rebase(&item.path, &region.real, &region.now);
-                let removals = self
-                    .overlay
-                    .removals
-                    .iter()
-                    .filter(|(gone, id)| now.starts_with(gone) && Some(*id) > region.since);
+                let removals =
+                    self.overlay.removals.iter().filter(|(gone, id)| {
+                        paths::is_within(&now, gone) && Some(*id) > region.since
+                    });
                 let removed = removals.filter_map(|(_, id)| past.get(*id)).max();
                 if removed != Some(true) {
                     let mut file = Threatened { item, now, is_probably_safe: removed.is_some() };

@@ -1,4 +1,4 @@
-//! Counting the work that is done outside the evaluator, so that the budget bounds it too.
+//! Counting the work that is done outside the evaluator, so that it is bounded too.
 
 use std::cell::Cell;
 use std::ffi::OsString;
@@ -8,6 +8,8 @@ use std::rc::Rc;
 use crate::eval::Budget;
 use crate::model::{Entry, FileKind, Repository, World};
 
+/// The most steps for one request. A longer text does not earn more of these.
+const MAX_STEPS: usize = 10_000_000;
 /// In steps: opening a file or a folder, each entry of a folder, and looking up a user or a process.
 const OPENING: usize = 150;
 const ENTRY: usize = 8;
@@ -19,6 +21,7 @@ const PROCESSES: usize = 50;
 pub(super) struct Meter<'a> {
     real: &'a dyn World,
     steps: Cell<usize>,
+    /// Those that the budget has not been told of yet.
     bytes: Cell<usize>,
 }
 
@@ -28,17 +31,20 @@ impl<'a> Meter<'a> {
     }
 
     pub fn charge(&self, steps: usize) {
-        self.steps.update(|unpaid| unpaid + steps);
+        self.steps.update(|spent| spent + steps);
     }
 
     pub fn charge_copy(&self, bytes: usize) {
         self.bytes.update(|unpaid| unpaid + bytes);
     }
 
-    /// Pays for all that has been counted, and says whether the budget sufficed.
+    /// Says whether all that has been counted is within the limits. If not, evaluation ends too.
     pub fn settle(&self, budget: &mut Budget) -> bool {
-        let is_copied = budget.copy(self.bytes.take());
-        budget.spend(self.steps.take()) && is_copied
+        let is_within = budget.copy(self.bytes.take()) && self.steps.get() <= MAX_STEPS;
+        if !is_within {
+            budget.steps = 0;
+        }
+        is_within
     }
 }
 
@@ -85,7 +91,7 @@ impl World for Meter<'_> {
     }
 
     fn made_by_agent(&self, path: &Path) -> bool {
-        self.charge(ENTRY);
+        self.charge(OPENING / 4);
         self.real.made_by_agent(path)
     }
 

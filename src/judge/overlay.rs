@@ -30,6 +30,8 @@ pub(super) struct Overlay<'a> {
     nodes: Tree<Node>,
     /// What folders resolve to, for as long as no link comes or goes.
     resolved: RefCell<BTreeMap<Vec<u8>, Rc<Path>>>,
+    /// Whether any node may be a link, or hold one.
+    has_links: bool,
     /// A path was too long to resolve, so where it leads is not known.
     pub met_long_path: Cell<bool>,
     /// Paths that were moved away or deleted, and by which segment.
@@ -86,6 +88,7 @@ impl<'a> Overlay<'a> {
             real,
             nodes: Tree::new(),
             resolved: RefCell::default(),
+            has_links: false,
             met_long_path: Cell::new(false),
             removals: Vec::new(),
             site: None,
@@ -106,7 +109,9 @@ impl<'a> Overlay<'a> {
             return;
         }
         let was_covered = self.nodes.get(path).is_some_and(|old| self.may_hold_links(old));
-        if was_covered || self.may_hold_links(&node) || self.link_target(path).is_some() {
+        let adds_links = self.may_hold_links(&node);
+        self.has_links |= adds_links;
+        if was_covered || adds_links || self.link_target(path).is_some() {
             self.resolved.get_mut().clear();
         }
         for folder in path.ancestors().skip(1) {
@@ -325,6 +330,10 @@ impl World for Overlay<'_> {
     }
 
     fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        if !self.has_links && self.site.is_none() && !self.nodes.is_empty() {
+            // Then a node can only hide a real link.
+            self.real.link_target(path)?;
+        }
         let made =
             |node: &Node| if let Node::Link(target) = node { Some(target.clone()) } else { None };
         self.ask(path, made, |path| self.real.link_target(path))

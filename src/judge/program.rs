@@ -15,6 +15,8 @@ use crate::rules::schema::{Handler, Prints, Tool};
 
 /// How much of a program's file is read to tell what it is.
 const HEAD: usize = 256;
+/// The cost of looking for a program in one folder.
+const STEPS_PER_LOOK: usize = 16;
 /// Arguments with which an unlisted tool asks for its set-up code.
 const SETUP_WORDS: [&str; 9] = [
     "init",
@@ -48,6 +50,13 @@ impl Judge<'_> {
             Some(tool) => effects::plan(&name, tool, &step.process, self),
             None => effects::plan(&name, &Tool::default(), &step.process, self),
         };
+        if tool
+            .as_ref()
+            .is_some_and(|tool| matches!(tool.handler, Some(Handler::Git | Handler::Curl)))
+        {
+            // They go through all of the environment.
+            self.meter.charge(4 * step.process.env.change_count());
+        }
         let args = std::mem::take(&mut plan.args);
         let mut step = Step { tool: Some(&name), args: Some(&args), ..step };
         self.admit(&step, Arguments::Command(&args));
@@ -139,12 +148,14 @@ impl Judge<'_> {
                 || self.overlay.has_touched(paths::from_bytes(folder))
         };
         let list = list.with_stand_ins()?;
+        self.meter.charge(list.len() / 16);
         let folders = list
             .split(|&byte| byte == b':')
             .filter(is_ours)
             .map(|folder| Word::from(folder).to_path_in(&step.process.cwd));
         let mut files = folders.filter_map(|folder| Some(folder?.join(name.to_path()?)));
         files.find(|file| {
+            self.meter.charge(STEPS_PER_LOOK);
             self.overlay.entry(file).is_some_and(|entry| entry.kind != FileKind::Folder)
         })
     }

@@ -56,6 +56,13 @@ impl Judge<'_> {
             is_nested: self.executed.is_some(),
             detail: extra.detail,
         });
+        self.meter.charge_copy(
+            finding
+                .effect
+                .target()
+                .and_then(|it| it.path.as_ref())
+                .map_or(0, |path| path.as_os_str().len()),
+        );
         finding.segment = step.map(|step| step.id);
         if finding.decision != Decision::Allow {
             finding.safer = extra.safer.or(finding.safer);

@@ -103,8 +103,8 @@ impl Judge<'_> {
     }
 
     pub(super) fn perform(&mut self, step: &mut Step, action: Action) {
-        if !(self.meter.settle(&mut self.budget) && self.budget.spend(ACTION)) {
-            self.budget.steps = 0;
+        self.meter.charge(ACTION);
+        if !(self.meter.settle(&mut self.budget) && self.budget.spend(1)) {
             return self.opaque(Some(step), "too-complex", None);
         }
         self.track_removals(step, &action);
@@ -149,7 +149,7 @@ impl Judge<'_> {
         };
         match action {
             Action::Delete { path, .. } | Action::Move { from: path, .. } => {
-                let path = locate(path).filter(|_| self.taken_away.len() < MAX_TRACKED);
+                let path = (self.taken_away.len() < MAX_TRACKED).then(|| locate(path)).flatten();
                 if !self.taken_away.contains(&path) {
                     self.taken_away.push(path);
                 }
@@ -159,10 +159,9 @@ impl Judge<'_> {
             {
                 let Some(made) = locate(path) else { return };
                 // What lay inside is still gone, but not known by name.
-                let remade = |gone: &&mut Option<_>| {
-                    gone.as_ref().is_some_and(|gone| made.starts_with(gone))
-                };
-                self.taken_away.iter_mut().filter(remade).for_each(|gone| *gone = None);
+                for gone in &mut self.taken_away {
+                    gone.take_if(|gone| paths::is_within(&made, gone));
+                }
             }
             _ => {}
         }
@@ -170,6 +169,10 @@ impl Judge<'_> {
 
     fn start(&mut self, step: &mut Step, argv: Vec<Word>) {
         if !argv.is_empty() {
+            // The wrapper, its description and its child each hold the words.
+            self.meter.charge_copy(
+                4 * argv.iter().map(|word| size_of::<Word>() + word.size()).sum::<usize>(),
+            );
             let child = step.child(argv);
             self.nested(step, |judge, step| step.adopt(judge.run(child)));
         }

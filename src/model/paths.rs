@@ -26,6 +26,13 @@ pub fn join(folder: &Path, name: &Path) -> PathBuf {
     path
 }
 
+/// [`Path::starts_with`] for resolved paths, whose bytes compare many times faster than components.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    let folder = as_bytes(folder);
+    let rest = as_bytes(path).strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder));
+    matches!(rest, Some([] | [b'/', ..]))
+}
+
 /// Removes `.` and `..` by spelling alone, as `cd` does.
 pub fn normalize(path: &Path) -> PathBuf {
     let mut clean = PathBuf::with_capacity(as_bytes(path).len());

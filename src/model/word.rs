@@ -209,18 +209,24 @@ impl Word {
         pieces
     }
 
-    /// The word with each known occurrence of `needle` replaced.
+    /// The word with each known occurrence of `needle` replaced. It is unknown if that adds more than
+    /// any argument can hold.
     pub fn replace(&self, needle: &[u8], by: &Self) -> Self {
+        const LONGEST_ARGUMENT: usize = 128 << 10;
+        let mut added = 0;
         let mut replaced = Self { taint: self.taint.clone(), ..Self::default() };
         for part in self.parts() {
             match part {
                 Part::Bytes(bytes) if !needle.is_empty() => {
-                    let pieces: Vec<Self> = bytes.split_str(needle).map(Self::from).collect();
-                    for (index, piece) in pieces.iter().enumerate() {
+                    for (index, piece) in bytes.split_str(needle).enumerate() {
                         if index > 0 {
+                            added += by.size();
                             replaced.append(by);
                         }
-                        replaced.append(piece);
+                        if added > LONGEST_ARGUMENT {
+                            return Self::any().tainted(&replaced.taint);
+                        }
+                        replaced.push_bytes(piece);
                     }
                 }
                 _ => replaced.push(part.clone()),

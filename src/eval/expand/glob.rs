@@ -184,7 +184,7 @@ impl Evaluator<'_> {
         let folder: &Path = &paths::resolve(world, &walk.folder.join(paths::from_bytes(path)));
         let entries = world.list(folder, walk.entries_left).unwrap_or_default();
         let cost = entries.len() + ENTRIES_PER_FOLDER;
-        self.spend(cost);
+        self.spend(4 * cost);
         walk.entries_left = walk.entries_left.checked_sub(cost)?;
         Some(entries.into_iter().map(|(name, kind)| (name.as_bytes().to_vec(), kind)).collect())
     }

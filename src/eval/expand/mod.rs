@@ -21,6 +21,9 @@ use super::variables::Entry;
 use crate::model::{Part, Word, paths, pattern};
 use crate::syntax::{self, Element, Piece, Quoting};
 
+/// Linux would not start a program with this many.
+const MAX_WORDS: usize = 200_000;
+
 /// What happens to a run of text after it has been expanded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Mode {
@@ -99,6 +102,14 @@ impl Evaluator<'_> {
         declares: bool,
         fields: &mut Fields,
     ) {
+        if fields.words.len() >= MAX_WORDS {
+            if self.steps_left() > 0 {
+                self.past_limit(format!("a command of more than {MAX_WORDS} words"));
+            }
+            // The last word stands for all that are left out.
+            fields.loosen();
+            return fields.words.last_mut().into_iter().for_each(|last| *last = Word::any());
+        }
         let is_special = |byte: &u8| matches!(byte, b'{' | b'~' | b'*' | b'?' | b'[' | b'(' | 0);
         if let Some(text) =
             syntax::plain(word).filter(|text| *text == b"[" || !text.iter().any(is_special))

@@ -9,6 +9,7 @@ use super::{before, from, is_word_byte, run};
 const SHORTEST_TOKEN: usize = 16;
 
 /// Each provider's prefix, and the unbroken run of letters and digits that must follow it.
+/// Together they are never shorter than [`has_long_run`] asks.
 #[rustfmt::skip]
 const PREFIXES: &[(&str, usize)] = &[
     ("AGE-SECRET-KEY-", 40), ("AIza", 12), ("ATATT", 16), ("GOCSPX-", 10), ("SG.", 10),

@@ -69,6 +69,7 @@ fn input_past_a_limit_is_denied() {
         "bash again.sh".into(),
         "a;".repeat(2_000_000),
         format!(": {}", "a".repeat(100 << 20)),
+        format!("x{}", " a".repeat(1_400_000)),
         format!("mkdir -p {}", "a/".repeat(100_000)),
     ] {
         assert!(objections(&fixture, &text).contains(&"limit".into()), "{text:.60}");
@@ -136,7 +137,8 @@ fn work_outside_the_shell_is_bounded_too() {
         format!("echo a >f\n{}", "cat f f >g; cat g g >f\n".repeat(60)),
         format!("{big}; cat{} | x", " f".repeat(5000)),
         format!("printf -v x %4000000s\n{}", "echo \"$x\" >/dev/null\n".repeat(40_000)),
-        "grep -r a build\n".repeat(1000),
+        "grep -r a build\n".repeat(1500),
+        format!("{}x", "env ".repeat(100_000)),
     ] {
         let objections = objections(&fixture, &text);
         assert!(objections.iter().any(|rule| rule == TOO_COMPLEX), "{text:.60}: {objections:?}");
