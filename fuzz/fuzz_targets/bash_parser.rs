@@ -25,6 +25,10 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     if holds("${") && (in_group || holds("((") || holds("$[")) || holds("$(") && in_group {
         return;
     }
+    // The same goes for `$[` there, and for all of a process substitution that starts with `(`.
+    if holds("$[") && (in_group || holds("((")) || holds("<((") || holds(">((") {
+        return;
+    }
     let Err(error) = guardsh::syntax::parse(text) else { return };
     // At some errors bash stops reading without a word, so see whether it gets to the end.
     let reads_it_all = || complaints(&[text, b"\n\n)"].concat()).1;

@@ -245,7 +245,7 @@ impl Parser<'_> {
     /// Reads `[subscript]+=` and its shorter forms. If there is no `=`, the subscript is only
     /// text, and is added to `word`.
     fn assignment_operator(&mut self, word: &mut Word, blanks: bool) -> Parsed<Option<Element>> {
-        let mut subscript = None;
+        let (start, mut subscript) = (self.position(), None);
         if self.eat("[") {
             let inner = subscript.insert(Word::new());
             if !self.balanced(inner, b'[', b']', blanks)? {
@@ -258,10 +258,11 @@ impl Parser<'_> {
         if append || self.eat("=") {
             return Ok(Some(Element { subscript, append, value: Word::new() }));
         }
-        if let Some(mut inner) = subscript {
-            push_plain(word, b"[");
-            word.append(&mut inner);
-            push_plain(word, b"]");
+        if let Some(inner) = subscript {
+            let mut text = vec![Piece::Plain(b"[".to_vec())];
+            text.extend(inner);
+            push_plain(&mut text, b"]");
+            push_all(word, self.with_hidden_substitutions(start, text)?);
         }
         Ok(None)
     }

@@ -24,7 +24,7 @@ pub struct Parser<'a> {
     pub in_substitution: bool,
     /// Where an alias that ends in a blank ends: the word after it may be an alias too.
     pub alias_chain: Option<usize>,
-    depth: usize,
+    pub depth: usize,
 }
 
 pub fn ends_word(byte: u8) -> bool {

@@ -44,7 +44,7 @@ impl Parser<'_> {
             Some(b'}') if valid && length => Operation::Length,
             Some(b'}') if valid => Operation::Value,
             Some(byte) if valid && !length => self.operation(byte, indirect, quoted)?,
-            _ => Operation::Invalid(self.operand(b"")?),
+            _ => Operation::Invalid(self.operand()?),
         };
         self.expect("}", "the `}` of a parameter")?;
         Ok(parameter)
@@ -98,7 +98,7 @@ impl Parser<'_> {
             return Ok(Operation::Names { separate: first == b'@' });
         }
         if !b":-=?+#%/^,~@".contains(&first) {
-            return Ok(Operation::Invalid(self.operand(b"")?));
+            return Ok(Operation::Invalid(self.operand()?));
         }
         self.advance(1);
         let second = self.peek();
@@ -111,15 +111,15 @@ impl Parser<'_> {
             }
             (b':', _) => self.slice()?,
             (b'#' | b'%', _) => {
-                let pattern = self.operand(b"")?;
+                let pattern = self.operand()?;
                 Operation::Remove { suffix: first == b'%', longest: doubled, pattern }
             }
             (b'/', _) => self.replacement(doubled)?,
             (b'^' | b',' | b'~', _) => {
-                Operation::Case { operator: first, all: doubled, pattern: self.operand(b"")? }
+                Operation::Case { operator: first, all: doubled, pattern: self.operand()? }
             }
             (b'@', _) => {
-                let word = self.operand(b"")?;
+                let word = self.operand()?;
                 match plain(&word) {
                     Some(&[letter]) => Operation::Transform(letter),
                     _ => Operation::Invalid(word),
@@ -146,7 +146,10 @@ impl Parser<'_> {
             }
             push_plain(&mut offset, self.run(|_| true));
         }
-        let length = if self.eat(":") { Some(self.operand(b"")?) } else { None };
+        let mut length = self.eat(":").then(Word::new);
+        if let Some(length) = &mut length {
+            self.operand_into(length, b"")?;
+        }
         Ok(Operation::Slice { offset, length })
     }
 
@@ -157,26 +160,27 @@ impl Parser<'_> {
             () if self.eat("%") => Anchor::End,
             () => Anchor::First,
         };
-        let mut pattern = Word::new();
+        let (start, mut pattern) = (self.position(), Word::new());
         if all && self.eat("/") {
             push_plain(&mut pattern, b"/");
         }
         self.operand_into(&mut pattern, b"/")?;
-        let replacement = if self.eat("/") { self.operand(b"")? } else { Word::new() };
+        let pattern = self.with_hidden_substitutions(start, pattern)?;
+        let replacement = if self.eat("/") { self.operand()? } else { Word::new() };
         Ok(Operation::Replace { anchor, pattern, replacement })
     }
 
-    fn operand(&mut self, stops: &[u8]) -> Parsed<Word> {
-        let mut word = Word::new();
-        self.operand_into(&mut word, stops)?;
-        Ok(word)
+    fn operand(&mut self) -> Parsed<Word> {
+        let (start, mut word) = (self.position(), Word::new());
+        self.operand_into(&mut word, b"")?;
+        self.with_hidden_substitutions(start, word)
     }
 
     /// Reads up to `}` or one of `stops`. Quotes work here even inside double quotes.
     fn operand_into(&mut self, word: &mut Word, stops: &[u8]) -> Parsed<()> {
         let ends = |byte: u8| byte == b'}' || stops.contains(&byte);
         while self.peek().is_some_and(|byte| !ends(byte)) {
-            if !self.shift_operator(word) && !self.special(word)? {
+            if !self.angle_pair(word) && !self.special(word)? {
                 let run = self.run(|byte| ends(byte) || is_special(byte) || b"<>".contains(&byte));
                 push_plain(word, run);
             }
@@ -187,7 +191,7 @@ impl Parser<'_> {
     /// Inside double quotes, single quotes hide a `}` but do not stop expansions.
     fn default_word(&mut self, quoted: bool) -> Parsed<Word> {
         if !quoted {
-            return self.operand(b"");
+            return self.operand();
         }
         let start = self.position();
         let mut word = Word::new();

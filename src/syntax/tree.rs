@@ -268,6 +268,15 @@ pub fn push_plain(word: &mut Word, text: &[u8]) {
     }
 }
 
+pub fn push_all(word: &mut Word, pieces: Word) {
+    for piece in pieces {
+        match piece {
+            Piece::Plain(text) => push_plain(word, &text),
+            other => word.push(other),
+        }
+    }
+}
+
 pub fn push_quoted(word: &mut Word, text: &[u8]) {
     match word.last_mut() {
         Some(Piece::Quoted(last)) => last.extend_from_slice(text),

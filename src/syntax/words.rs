@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::cursor::{Parsed, Parser, ends_word};
 use super::tree::*;
-use super::{Cause, escapes};
+use super::{Cause, Script, escapes};
 
 /// Which parentheses are part of a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Patterns {
     /// All, and `|` too.
     Regex,
 }
+
+const ANGLE_PAIRS: [&str; 4] = ["<<", ">>", "<>", "><"];
 
 pub fn is_special(byte: u8) -> bool {
     matches!(byte, b'\\' | b'\'' | b'"' | b'`' | b'$')
@@ -48,10 +50,12 @@ impl Parser<'_> {
         while let Some(byte) = self.peek() {
             match byte {
                 b'(' if self.opens_group(word, patterns) => {
+                    let (start, mut group) = (self.position(), Word::new());
                     self.advance(1);
-                    push_plain(word, b"(");
-                    self.balanced(word, b'(', b')', true)?;
-                    push_plain(word, b")");
+                    push_plain(&mut group, b"(");
+                    self.balanced(&mut group, b'(', b')', true)?;
+                    push_plain(&mut group, b")");
+                    push_all(word, self.with_hidden_substitutions(start, group)?);
                 }
                 b'|' if patterns == Patterns::Regex => push_plain(word, self.run(|_| true)),
                 _ if self.special(word)? => {}
@@ -84,7 +88,7 @@ impl Parser<'_> {
             match next {
                 None => return Err(self.unexpected(if close == b']' { "`]`" } else { "`)`" })),
                 Some(byte) if byte == close && depth == 0 => return Ok(self.eat_one()),
-                Some(_) if self.shift_operator(word) || self.special(word)? => {}
+                Some(_) if self.angle_pair(word) || self.special(word)? => {}
                 Some(byte) => {
                     depth = depth + usize::from(byte == open) - usize::from(byte == close);
                     self.advance(1);
@@ -94,10 +98,46 @@ impl Parser<'_> {
         }
     }
 
-    /// In a subscript or an operand, `<<(` starts no process substitution.
-    pub fn shift_operator(&mut self, word: &mut Word) -> bool {
-        let found = ["<<", ">>"].into_iter().find(|operator| self.eat(operator));
+    /// Bash looks for the end of a subscript or an operand as if `<<(` started no process
+    /// substitution.
+    pub fn angle_pair(&mut self, word: &mut Word) -> bool {
+        let found = ANGLE_PAIRS.into_iter().find(|operator| self.eat(operator));
         found.inspect(|operator| push_plain(word, operator.as_bytes())).is_some()
+    }
+
+    /// But outside arithmetic, it then runs one. So `word`, just read from `start`, is read again if
+    /// it has such a pair.
+    pub fn with_hidden_substitutions(&mut self, start: usize, mut word: Word) -> Parsed<Word> {
+        let text = self.since(start);
+        let hides =
+            |joined: Vec<u8>| ANGLE_PAIRS.iter().any(|it| joined.contains_str([it, "("].concat()));
+        if !text.contains(&b'(') || !hides(text.replace(b"\\\n", b"")) {
+            return Ok(word);
+        }
+        let mut script = Script::new(text)?;
+        self.spend(script.remaining())?;
+        script.allowance = self.script.allowance;
+        let mut inner = Parser::new(&mut script, self.dialect);
+        inner.depth = self.depth;
+        let mut again = Word::new();
+        let result = inner.all_as_one_word(&mut again);
+        self.script.allowance = script.allowance;
+        match result {
+            Ok(()) => word = again,
+            Err(error) if error.is_limit() => return Err(error),
+            // Bash fails too, once it has expanded what comes before.
+            Err(_) => word.append(&mut again),
+        }
+        Ok(word)
+    }
+
+    fn all_as_one_word(&mut self, word: &mut Word) -> Parsed<()> {
+        while self.peek().is_some() {
+            if !self.special(word)? {
+                push_plain(word, self.run(|byte| is_special(byte) || b"<>".contains(&byte)));
+            }
+        }
+        Ok(())
     }
 
     fn eat_one(&mut self) -> bool {

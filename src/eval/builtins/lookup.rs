@@ -66,38 +66,45 @@ pub fn hash(shell: &mut Evaluator, state: &mut State, call: &Call) -> Done {
     if parsed.has(b't') { found } else { found.status.into() }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    File,
+    Builtin,
+    Function,
+}
+
 /// What a name stands for, and the word that `command -v` prints for it.
 fn identify(
     shell: &mut Evaluator,
     state: &mut State,
     name: &Word,
     files_only: bool,
-) -> (Truth, &'static str, Word) {
-    let Some(text) = name.known() else { return (None, "file", text::derived([name])) };
+) -> (Truth, Kind, Word) {
+    let Some(text) = name.known() else { return (None, Kind::File, text::derived([name])) };
     if !files_only && shell.choose(state, Space::Function, text).value != Value::Unset {
-        return (Some(true), "function", name.clone());
+        return (Some(true), Kind::Function, name.clone());
     }
     if !files_only
         && (super::find(name).is_some() || matches!(text, b"kill" | b"history" | b"enable"))
     {
-        return (Some(true), "builtin", name.clone());
+        return (Some(true), Kind::Builtin, name.clone());
     }
     if let Some(path) = shell.search_path(state, text, true) {
-        return (Some(true), "file", path);
+        return (Some(true), Kind::File, path);
     }
     let knows_path = shell.variable(state, "PATH").is_none_or(|path| path.known().is_some());
     let certain = knows_path
         && !state.obscured
         && !shell.runner.files_may_have_appeared()
         && !text.contains(&b'/');
-    (certain.then_some(false), "file", name.clone())
+    (certain.then_some(false), Kind::File, name.clone())
 }
 
 fn report(
     shell: &mut Evaluator,
     state: &mut State,
     parsed: &Parsed,
-    show: impl Fn(&Word, &str, Word) -> Option<Word>,
+    show: impl Fn(&Word, Kind, Word) -> Option<Word>,
 ) -> Done {
     let (mut all, mut prints) = (Some(true), Vec::new());
     for name in parsed.operands {
@@ -111,11 +118,11 @@ fn report(
     Done { prints: lines(prints), status: all.into() }
 }
 
-fn sentence(name: &Word, kind: &str, word: Word) -> Word {
+fn sentence(name: &Word, kind: Kind, word: Word) -> Word {
     let what = match kind {
-        "file" => word,
-        "builtin" => "a shell builtin".into(),
-        _ => "a function".into(),
+        Kind::File => word,
+        Kind::Builtin => "a shell builtin".into(),
+        Kind::Function => "a function".into(),
     };
     text::concat([name, &" is ".into(), &what])
 }
@@ -131,8 +138,12 @@ pub fn locate(shell: &mut Evaluator, state: &mut State, parsed: &Parsed) -> Done
 pub fn describe(shell: &mut Evaluator, state: &mut State, call: &Call) -> Done {
     let parsed = Parsed::new(call.operands(), "");
     report(shell, state, &parsed, |name, kind, word| match () {
-        () if parsed.has(b't') => Some(kind.into()),
-        () if parsed.has(b'p') || parsed.has(b'P') => (kind == "file").then_some(word),
+        () if parsed.has(b't') => Some(match kind {
+            Kind::File => "file".into(),
+            Kind::Builtin => "builtin".into(),
+            Kind::Function => "function".into(),
+        }),
+        () if parsed.has(b'p') || parsed.has(b'P') => (kind == Kind::File).then_some(word),
         () => Some(sentence(name, kind, word)),
     })
 }

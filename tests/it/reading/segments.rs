@@ -348,3 +348,18 @@ fn programs_get_the_exported_variables_and_functions() {
     );
     assert_eq!((seen(1, "c"), seen(1, "BASH_FUNC_f%%")), (None, Some("() { g; }".into())));
 }
+
+#[test]
+fn a_process_substitution_after_an_angle_bracket_is_seen() {
+    let stage = Stage::new();
+    for script in [
+        ": ${b:-<<(p)}",
+        ": ${b:-<>(p)}",
+        "b=1; : ${b#><(p)}",
+        "b=1; : ${b/>>(p)/}",
+        "a[<<(p)]",
+        "[[ a == @(<<(p)) ]]",
+    ] {
+        assert_eq!(stage.read(script, false).calls_of_p().count(), 1, "{script}");
+    }
+}

@@ -74,3 +74,11 @@ fn text_that_more_lines_could_finish_is_incomplete() {
         );
     }
 }
+
+#[test]
+fn what_bash_finds_broken_only_as_it_runs_is_refused_at_once() {
+    for text in [": <((:) :)", ": >((:) (:))", ": $(( $[ ))"] {
+        let run = Command::new("bash").args(["-c", text]).output().unwrap();
+        assert!(!run.stderr.is_empty() && syntax::parse(text.as_bytes()).is_err(), "{text}");
+    }
+}
