@@ -130,10 +130,8 @@ impl Call<'_> {
 
     /// Only where the command sets them: what guardsh inherited is the operator's choice.
     fn run_variables(&mut self, names: &[String]) {
-        for (name, value) in self.process.env.assigned().take_while(|_| !names.is_empty()) {
-            if names.iter().any(|known| known.as_bytes() == name) {
-                self.emit(Action::Shell(value.clone()));
-            }
+        for value in names.iter().filter_map(|it| self.process.env.assigned_to(it.as_bytes())) {
+            self.emit(Action::Shell(value.clone()));
         }
     }
 

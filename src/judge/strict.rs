@@ -36,7 +36,8 @@ impl Judge<'_> {
         }
     }
 
-    /// A file that the agent could have written is not the system's program of the same name.
+    /// A file that the agent could have written is not the program of the same name that the
+    /// operator's `PATH` leads to.
     pub(super) fn admit_namesake(&mut self, step: &Step, spelled: &Path, arguments: Arguments) {
         let file = paths::resolve(&self.overlay, spelled);
         let exists = |path: &Path| self.policy.world.entry(path).is_some();
@@ -50,7 +51,7 @@ impl Judge<'_> {
         let mut namesakes = folders.filter_map(|folder| Some(folder.join(spelled.file_name()?)));
         if is_writable(&file)
             && !is_installed
-            && namesakes.any(|it| !is_writable(&it) && exists(&it))
+            && namesakes.find(|it| exists(it)).is_some_and(|it| !is_writable(&it))
         {
             let name = file.to_string_lossy();
             self.admit(

@@ -46,7 +46,12 @@ impl Env {
         self.count
     }
 
-    /// The variables that the command itself has set.
+    /// The value that the command itself has given a variable.
+    pub fn assigned_to(&self, name: &[u8]) -> Option<&Word> {
+        Option::as_ref(self.changes.get(name)?)
+    }
+
+    /// The variables that the command itself has set, sorted by name.
     pub fn assigned(&self) -> impl Iterator<Item = (&[u8], &Word)> {
         let changes = self.changes.entries().into_iter();
         changes.filter_map(|(name, value)| Some((&**name, value.as_ref()?)))
