@@ -247,3 +247,34 @@ fn with_a_listener_already_in_place_the_judge_still_guards() {
     let output = beneath(&["-c", "touch ran"]);
     assert!(text(&output.stderr).contains("require the gate") && !fixture.exists("ran"));
 }
+
+/// As in a container for another processor.
+#[test]
+fn under_an_emulator_the_judge_still_guards() {
+    let fixture = Fixture::furnished();
+    let emulated = |command| {
+        let mut qemu = fixture.command(format!("qemu-{}", std::env::consts::ARCH));
+        qemu.args([GUARDSH, "-c", command]).output().expect("qemu-user is installed")
+    };
+    let output = emulated("echo ran; exit 3");
+    assert_eq!((output.status.code(), text(&output.stdout)), (Some(3), "ran\n".into()));
+    assert_eq!(fixture.logged().pop().unwrap()["status"], 3);
+    assert_eq!(emulated("rm -r data").status.code(), Some(126));
+}
+
+#[test]
+fn the_gate_and_its_record_outlive_a_front_that_is_killed() {
+    let Some(fixture) = furnished() else { return };
+    let job = "(until [ -e go ]; do sleep 0.01; done; rm -r $(python3 -c 'print(\"data\")'); touch done) &";
+    let mut guardsh = fixture.command(GUARDSH);
+    guardsh.args(["-c", &format!("{job} touch ready; read -r line")]).stderr(Stdio::null());
+    let mut front = guardsh.stdin(Stdio::piped()).spawn().unwrap();
+    eventually("it runs", || fixture.exists("ready"));
+    front.kill().unwrap();
+    let _input = front.stdin.take();
+    front.wait().unwrap();
+    eventually("its end is logged", || fixture.logged()[0]["status"] == 137);
+    fixture.write("go", "");
+    eventually("the job ends", || fixture.exists("done"));
+    assert!(fixture.exists("data/results.csv"));
+}
