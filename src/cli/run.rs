@@ -48,16 +48,19 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         role: args.role.or(usual.role),
         trace: args.trace.or(usual.trace),
     };
-    let shell = shell_with_command(&args.command).filter(|_| args.agent.is_none());
+    let shell = shell_for_commands(&args.command).filter(|_| args.agent.is_none());
     run::start(args.command, args.agent, shell, &choices, args.quiet)
 }
 
-/// The position of the shell in `bash -c TEXT` or `env NAME=VALUE sh -c TEXT`.
-fn shell_with_command(argv: &[OsString]) -> Option<usize> {
+/// The position of a shell that is given commands and not a script, as in `bash -c TEXT`,
+/// `env NAME=VALUE sh -c TEXT` or plain `bash`.
+fn shell_for_commands(argv: &[OsString]) -> Option<usize> {
     let is = |word: &OsString, name| Path::new(word).ends_with(name);
     let is_program = |word: &OsString| !is(word, "env") && !word.as_encoded_bytes().contains(&b'=');
     let at = argv.iter().position(is_program)?;
     let (shell, arguments) = argv.get(at..)?.split_first()?;
     let is_shell = ["sh", "dash", "bash", "guardsh"].into_iter().any(|name| is(shell, name));
-    (is_shell && Invocation::parse(arguments).is_ok_and(|it| it.has_command)).then_some(at)
+    let has_no_script =
+        |it: Invocation<'_>| it.has_command || it.reads_stdin || it.operands.is_empty();
+    (is_shell && Invocation::parse(arguments).is_ok_and(has_no_script)).then_some(at)
 }

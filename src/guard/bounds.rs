@@ -6,7 +6,7 @@ use crate::launch::{Floor, Layers, Want, Widening, owed};
 use crate::model::Verdict;
 
 pub const TOO_LATE: &str = "guardsh: approved, but what is already running cannot be given that \
-    access, so it may fail. The next command that guardsh starts will have it.";
+    access, so it may fail. The same command in a new shell will have it.";
 pub const NEW_SHELL: &str = "guardsh: that command may have lacked access which a running shell \
     cannot be given. A new shell will have it.";
 const TRY_AGAIN: &str = "guardsh: a program in this command may have lacked access that it is \
@@ -107,6 +107,7 @@ impl Shortfall {
     pub fn go_without(
         &mut self,
         session: &Session,
+        command: &[u8],
         Widening { wants, is_approved }: Widening,
         is_long_lived: bool,
     ) -> Option<&'static str> {
@@ -115,7 +116,7 @@ impl Shortfall {
             return None;
         }
         let is_vital = wants.iter().any(Want::is_vital);
-        let is_owed = owed::to_next_command(session, wants).is_ok();
+        let is_owed = owed::to_next_try(session, command, wants).is_ok();
         (is_owed && is_vital).then_some(if is_approved { TOO_LATE } else { NEW_SHELL })
     }
 

@@ -93,7 +93,7 @@ fn run_guarded(
     file.map_or(Ok(()), |file| require_unchanged(&file, &text))?;
 
     // Launch.
-    owed.pay(session)?;
+    owed.pay(session, &text)?;
     let floor = layers.floor.is_ok().then(|| {
         let mut floor = Floor::new(&rules.floor_grants(), &at, &world);
         if layers.gate.is_ok() {
@@ -155,9 +155,11 @@ fn judge(
     let author = Author::of_shell(session, &text, &case.verdict);
     author.excuse(guard, &mut case, world);
     wants.extend(Want::of(&case.verdict, &text));
-    if let Some(text) = feed.filter(|_| layers.floor.is_ok()).map(Feed::preview) {
+    if let Some(text) =
+        feed.filter(|_| layers.floor.is_ok() && layers.gate.is_err()).map(Feed::preview)
+    {
         let sent = Request::Shell(Script { text, ..Script::default() });
-        wants.extend(Want::unasked(guard.judge(sent, case.at.clone(), world).verdict));
+        wants.extend(Want::unasked(&guard.judge(sent, case.at.clone(), world).verdict));
     }
     let layers = layers.suited_to(&wants);
     layers.satisfy(&rules.settings.layers)?;

@@ -132,8 +132,9 @@ impl Lines<'_> {
         let is_lost = wants.iter().any(|want| want.is_vital() && (!gated || own.contains(want)));
         let instead =
             (is_lost && gated).then(|| apart::in_new_shell(guard, &case, &world)).flatten();
-        let is_owed =
-            is_lost && instead.is_none() && owed::to_next_command(session, wants.clone()).is_ok();
+        let is_owed = is_lost
+            && instead.is_none()
+            && owed::to_next_try(session, self.start, wants.clone()).is_ok();
         let is_approved = case.verdict.objections().next().is_some();
         let mut cover = Cover::default();
         cover.add(&case.verdict);

@@ -155,7 +155,7 @@ impl Warden for CommandWarden<'_> {
 
     fn go_without(&mut self, widening: Widening) -> Option<String> {
         self.shortfall
-            .go_without(self.guard.session, widening, self.inbox.is_some())
+            .go_without(self.guard.session, self.text, widening, self.inbox.is_some())
             .map(Into::into)
     }
 

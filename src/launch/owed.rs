@@ -11,7 +11,7 @@ use super::Want;
 use crate::audit::Reference;
 use crate::host::Session;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const FOLDER: &str = "floor";
 const MOST_COMMANDS: usize = 64;
 
@@ -19,12 +19,11 @@ const MOST_COMMANDS: usize = 64;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Owed {
     version: u32,
-    /// For the next command, whatever it is.
-    next: Vec<Want>,
-    /// For every command whose text has this hash.
+    /// For the next command whose text has this hash. All long-lived shells have the same one.
+    once: Vec<(String, Vec<Want>)>,
+    /// For every such command.
     again: Vec<(String, Vec<Want>)>,
     /// The same, but only once the operator has approved a request that was refused beneath it.
-    #[serde(default)]
     awaiting: Vec<(String, Reference, Vec<Want>)>,
 }
 
@@ -40,16 +39,16 @@ impl Owed {
         let approved = (self.awaiting.iter())
             .filter(|(hash, request, _)| *hash == fingerprint(command) && is_approved(request))
             .flat_map(|(.., wants)| wants);
-        let known = self.again.iter().filter(|(hash, _)| *hash == fingerprint(command));
-        known.flat_map(|(_, wants)| wants).chain(&self.next).chain(approved).cloned().collect()
+        let known =
+            self.once.iter().chain(&self.again).filter(|(hash, _)| *hash == fingerprint(command));
+        known.flat_map(|(_, wants)| wants).chain(approved).cloned().collect()
     }
 
-    /// The next command is about to run.
-    pub fn pay(mut self, session: &Session) -> Result<()> {
-        if self.next.is_empty() {
+    /// `command` is about to run.
+    pub fn pay(mut self, session: &Session, command: &[u8]) -> Result<()> {
+        if self.once.extract_if(.., |(hash, _)| *hash == fingerprint(command)).count() == 0 {
             return Ok(());
         }
-        self.next.clear();
         self.save(session)
     }
 
@@ -62,9 +61,10 @@ impl Owed {
     }
 }
 
-pub fn to_next_command(session: &Session, wants: Vec<Want>) -> Result<()> {
+pub fn to_next_try(session: &Session, command: &[u8], wants: Vec<Want>) -> Result<()> {
     let mut owed = Owed::load(session);
-    owed.next.extend(wants);
+    owed.once.insert(0, (fingerprint(command), wants));
+    owed.once.truncate(MOST_COMMANDS);
     owed.save(session)
 }
 

@@ -61,12 +61,14 @@ impl Want {
         findings.filter_map(|finding| Self::for_finding(finding, verdict, b"")).collect()
     }
 
-    /// The wants that need nobody's approval, of commands that have yet to be decided.
-    pub fn unasked(mut verdict: Verdict) -> Vec<Self> {
-        verdict.findings.retain(|finding| finding.decision == Decision::Allow);
+    /// The wants of commands that have yet to be decided, if none of them needs anyone's approval.
+    pub fn unasked(verdict: &Verdict) -> Vec<Self> {
+        if verdict.decision() != Decision::Allow {
+            return Vec::new();
+        }
         let is_path =
             |want: &Self| !matches!(want, Self::Privileges | Self::Mounts | Self::File(_));
-        Self::of(&verdict, b"").into_iter().filter(is_path).collect()
+        Self::of(verdict, b"").into_iter().filter(is_path).collect()
     }
 
     /// Whether going without is a likely cause of failure. Most tools want more than they use: git

@@ -80,8 +80,8 @@ impl Drop for Feeder {
 }
 
 impl Feed {
-    /// The commands that have been sent already, left where they are. A floor cannot be widened
-    /// later, so this is its one chance to learn what a piped script needs.
+    /// The commands that have been sent already, left where they are. Only a gate can widen
+    /// a floor later, so without one this is the one chance to learn what a piped script needs.
     pub fn preview(self) -> Vec<u8> {
         if self.is_interactive {
             return Vec::new();

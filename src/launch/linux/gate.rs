@@ -46,11 +46,13 @@ struct Gate<'a, W: Warden> {
     link: Option<Link>,
     /// `None` once it has ended.
     shell: Option<Pid>,
+    /// As `kill` takes it: the shell, or the group that it leads in place of the front's.
+    recipient: Pid,
 }
 
 /// Returns when the shell and all that it started have ended.
 pub fn serve<W: Warden>(warden: &mut W, front: Pid, link: Link, started: anyhow::Result<Started>) {
-    let Started { pid: shell, listener, password } = match started {
+    let Started { pid: shell, is_apart, listener, password } = match started {
         Ok(started) => started,
         Err(cause) => {
             let status = ExitStatus::from_raw(NOT_STARTED << 8);
@@ -64,6 +66,7 @@ pub fn serve<W: Warden>(warden: &mut W, front: Pid, link: Link, started: anyhow:
     warden.started(shell.as_raw());
     let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
     let Ok(children) = SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), flags) else { return };
+    let recipient = if is_apart { Pid::from_raw(-shell.as_raw()) } else { shell };
     let (link, shell, group) = (Some(link), Some(shell), unistd::getpgrp());
     let mut gate = Gate {
         warden,
@@ -75,6 +78,7 @@ pub fn serve<W: Warden>(warden: &mut W, front: Pid, link: Link, started: anyhow:
         group,
         link,
         shell,
+        recipient,
     };
     loop {
         let [inbox, call, message, child, borrower] = link::wait([
@@ -206,7 +210,7 @@ impl<W: Warden> Gate<'_, W> {
             Some(Message::Signal { signal, sender }) => {
                 let was_for_group = signals::take(signal) == Some(sender);
                 if !was_for_group || unistd::getpgid(Some(shell)) != Ok(self.group) {
-                    signals::send(shell, signal);
+                    signals::send(self.recipient, signal);
                     if signal == libc::SIGCONT {
                         // This may have undone a later stop of the group, which must come again.
                         JOB_STOPS.into_iter().for_each(|stop| _ = signals::take(stop));
@@ -216,7 +220,7 @@ impl<W: Warden> Gate<'_, W> {
             Some(_) => {}
             None => {
                 self.link = None;
-                signals::send(shell, libc::SIGKILL);
+                signals::send(self.recipient, libc::SIGKILL);
             }
         }
     }

@@ -36,7 +36,6 @@ pub(super) struct Awaited {
     stand_in: Process,
     guardsh: PathBuf,
     image: Image,
-    cwd: PathBuf,
     heritage: Heritage,
     widening: Widening,
 }
@@ -49,7 +48,7 @@ impl Awaited {
         attempt: &Attempt,
         widening: &Widening,
     ) -> Option<Self> {
-        let Attempt { pid, act: Act::Start { path, argv, environment, cwd } } = attempt else {
+        let Attempt { pid, act: Act::Start { path, argv, environment, .. } } = attempt else {
             return None;
         };
         // Whoever starts a program must learn from `execve` itself if that fails.
@@ -58,7 +57,6 @@ impl Awaited {
         let awaited = Self {
             stand_in: Process::of(*pid)?,
             image: Image::alone(path.as_os_str(), &words(argv), &words(environment)).ok()?,
-            cwd: cwd.clone(),
             heritage: Heritage::of(*pid)?,
             widening: widening.clone(),
             guardsh,
@@ -95,7 +93,7 @@ impl Awaited {
         let inherited =
             Vec::from_iter(self.heritage.descriptors.iter().map(|bequest| bequest.ours));
         let layers = warden.widen(self.stand_in.pid, self.widening).context(FAILED)?;
-        nix::unistd::chdir(&self.cwd).and_then(|()| self.heritage.assume()).context(FAILED)?;
+        self.heritage.assume().context(FAILED)?;
         let (mask, heritage) = (self.heritage.mask, Some(self.heritage));
         Ok(Ward { image: self.image, layers, mask, inherited, heritage })
     }

@@ -27,6 +27,8 @@ pub struct Ward {
 
 pub struct Started {
     pub pid: Pid,
+    /// Its front's process group is out of reach, so it leads one that stands for that.
+    pub is_apart: bool,
     pub listener: Option<Listener>,
     /// That of the filter, if the listener is this gate's own.
     pub password: Option<u64>,
@@ -48,7 +50,8 @@ impl Ward {
             let (pid, own) =
                 spawn::spawn(&self.image, &self.mask, self.heritage.as_ref(), confinement)?;
             let password = filter.filter(|_| own.is_some()).map(|filter| filter.password);
-            Ok(Started { pid, listener: borrowed.or(own), password })
+            let is_apart = self.heritage.as_ref().is_some_and(|heritage| heritage.is_apart);
+            Ok(Started { pid, is_apart, listener: borrowed.or(own), password })
         };
         let started = start().map_err(|cause| launch::cannot_start(&self.image, cause))?;
         process::release(self.inherited);

@@ -4,9 +4,11 @@
 use std::ffi::c_int;
 use std::fs;
 use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 
 use bstr::ByteSlice;
 use nix::errno::Errno;
+use nix::fcntl::{self, OFlag};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
@@ -32,8 +34,10 @@ pub struct Heritage {
     limits: Vec<libc::rlimit>,
     niceness: c_int,
     processors: CpuSet,
-    /// `None` if it is in another session, which has no terminal.
-    group: Option<Pid>,
+    folder: OwnedFd,
+    group: Pid,
+    /// It cannot join that group, so it leads one of its own.
+    pub is_apart: bool,
 }
 
 impl Heritage {
@@ -50,11 +54,11 @@ impl Heritage {
             // Any other thread changes its number as it starts a program.
             && theirs.field("Tgid")? == pid.to_string().as_bytes();
         let process = Process::of(pid).filter(|_| is_alike)?;
-        let group = match process.terminal {
-            _ if unistd::getsid(None).ok()?.as_raw() == process.session => Some(process.group),
-            0 => None,
-            _ => return None,
-        };
+        let folder = fcntl::open(
+            &*format!("/proc/{pid}/cwd"),
+            OFlag::O_PATH | OFlag::O_CLOEXEC,
+            Mode::empty(),
+        );
         let number =
             |name, radix| u64::from_str_radix(theirs.field(name)?.to_str().ok()?, radix).ok();
         Some(Self {
@@ -66,14 +70,19 @@ impl Heritage {
             // SAFETY: the call takes numbers.
             niceness: unsafe { libc::getpriority(libc::PRIO_PROCESS, pid as libc::id_t) },
             processors: sched_getaffinity(Pid::from_raw(pid)).ok()?,
-            group: group.map(Pid::from_raw),
+            folder: folder.ok()?,
+            group: Pid::from_raw(process.group),
+            is_apart: false,
         })
     }
 
     /// Takes on what the program's parent can share with it. Call it with every signal blocked.
-    pub fn assume(&self) -> nix::Result<()> {
+    pub fn assume(&mut self) -> nix::Result<()> {
         let this = Pid::from_raw(0);
-        self.group.map_or_else(|| unistd::setsid().map(drop), |it| unistd::setpgid(this, it))?;
+        // The group may be in another session, whose terminal must not be mistaken for ours.
+        self.is_apart = unistd::setpgid(this, self.group).is_err();
+        self.is_apart.then(unistd::setsid).transpose()?;
+        unistd::fchdir(&self.folder)?;
         sched_setaffinity(this, &self.processors)?;
         umask(self.umask);
         for signal in members(u64::MAX) {
@@ -85,6 +94,9 @@ impl Heritage {
 
     /// The rest, in the process that is about to become the program. Allocates nothing.
     pub(super) fn take_possession(&self) -> nix::Result<()> {
+        if self.is_apart {
+            unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+        }
         descriptors::put_in_place(&self.descriptors)?;
         (0..RESOURCES).zip(&self.limits).try_for_each(|(resource, limit)| {
             // SAFETY: the kernel only reads the limit.

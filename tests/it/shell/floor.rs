@@ -91,7 +91,7 @@ fn credentials_are_for_their_own_tool() {
     fixture.write("Makefile", "fetch:\n\t@git fetch -q origin\n");
     fixture.prints("make fetch");
     assert!(!fixture.can("make fetch;", READ_KEY), "only git had the key");
-    assert!(fixture.fed("git fetch -q origin\n").status.success(), "a piped script is read ahead");
+    assert!(fixture.fed("git fetch -q origin\n").status.success(), "in a long-lived shell");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
+use guardsh::sys::lineage::{self, Process};
 use nix::fcntl::OFlag;
 use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
 
@@ -218,6 +219,9 @@ fn on_a_terminal_it_has_job_control() {
     terminal.expect("fg\nagain\n", "2\tagain");
     terminal.expect("\x03", "<130>ready ");
     terminal.expect("echo 'unfinished\n", "more ");
+    // Just after its prompt, bash's `read -e` notices Ctrl-C only with the next key.
+    let rests = |it: Process| it.state == 'S' || it.directory() != Some(fixture.project.clone());
+    eventually("the shell rests", || lineage::all().all(rests));
     terminal.expect("\x03", "<130>ready ");
     terminal.expect("echo $((6 * 7))\n", "42\r\n<0>ready ");
     terminal.expect("cat >/dev/null <<E\n", "more ");

@@ -45,6 +45,13 @@ fn the_program_inherits_and_ends_as_it_would_without_guardsh() {
         "keyed 'signal.signal(13, signal.SIG_DFL)\nwhile 1: print(1)' | head -1".into(),
         "coproc keyed 'print(flush=True); time.sleep(600)'; read <&$COPROC; kill $!; wait $!"
             .into(),
+        "mkdir gone; cd gone; rmdir ../gone; keyed 'print(os.listdir())'".into(),
+        // The usual way to time a program out. Its child holds the pipe.
+        "python3 -c \"import os, subprocess as s\nfor signal in 15, 9:\n \
+         p = s.Popen(['keyed', 'os.fork() and print(flush=True); time.sleep(600)'], stdout=-1, \
+         start_new_session=True)\n p.stdout.readline(); os.killpg(p.pid, signal)\n \
+         print(p.communicate(), p.returncode)\""
+            .into(),
         "mkfifo p; keyed 'print(flush=True); time.sleep(600)' >p & read <p; rm p\n\
          { kill -9 $!; wait $!; } 2>/dev/null"
             .to_owned(),
@@ -55,6 +62,38 @@ fn the_program_inherits_and_ends_as_it_would_without_guardsh() {
         assert_eq!(fixture.sh(command), real, "{script}");
     }
     none_is_left(&fixture);
+}
+
+#[test]
+fn it_starts_in_the_background_though_the_command_ends_just_then() {
+    let Some(fixture) = with_tool() else { return };
+    let command = hidden(&fixture, "keyed 'open(f\"ran-{os.getpid()}\", \"w\")' &");
+    for _ in 0..10 {
+        let output = fixture.command("setsid").args(["-w", GUARDSH, "-c", command]).output();
+        assert_eq!(text(&output.unwrap().stderr), "");
+    }
+    assert_eq!(fixture.git("status --short").matches("ran-").count(), 10);
+}
+
+#[test]
+fn what_a_shell_is_sent_first_is_not_granted_to_what_follows() {
+    let Some(fixture) = with_tool() else { return };
+    fixture.write("read.py", "import os\nopen(os.path.expanduser('~/.aws/credentials'))\n");
+    let output = fixture.fed("~/bin/keyed 'print(1)'\npython3 read.py\n");
+    assert_eq!((text(&output.stdout), output.status.code()), ("1\n".into(), Some(1)));
+
+    fixture.rules("[layers]\ngate = 'off'\n[tool.keyed]\ncredentials = '~/.aws'\n");
+    assert_eq!(text(&fixture.fed("~/bin/keyed 'print(1)'\n").stdout), "1\n");
+    let refused = fixture.fed("~/bin/keyed pass >~/.bashrc\npython3 read.py\n");
+    assert_eq!((refusals(&refused), refused.status.code()), (1, Some(1)));
+}
+
+#[test]
+fn run_takes_a_shell_with_no_script_for_a_long_lived_one() {
+    let Some(fixture) = with_tool() else { return };
+    let input = b"echo a >~/.bashrc\necho $?\n~/bin/keyed 'print(1)'\n";
+    let output = super::with_input(fixture.command(GUARDSH).args(["run", "--", "bash"]), input);
+    assert_eq!(text(&output.stdout), "126\n1\n");
 }
 
 #[test]
@@ -98,7 +137,7 @@ fn an_approval_at_the_gate_works_at_once_and_for_nothing_else() {
 }
 
 #[test]
-fn a_process_in_a_sandbox_of_its_own_stays_there_and_the_next_command_has_the_access() {
+fn a_process_in_a_sandbox_of_its_own_stays_there_and_the_next_try_has_the_access() {
     let Some(fixture) = furnished() else { return };
     fixture.approve_all();
     // A seccomp filter that allows everything.
@@ -110,8 +149,8 @@ fn a_process_in_a_sandbox_of_its_own_stays_there_and_the_next_command_has_the_ac
          os.execvp('make', ['make'])\n",
     );
     fixture.write("Makefile", "clean:\n\t@rm -r ~/other-project\n");
-    assert!(text(&fixture.sh("python3 confine.py").stderr).contains("The next command"));
-    assert!(fixture.exists("../other-project/README.md"));
+    assert!(text(&fixture.sh("python3 confine.py").stderr).contains("in a new shell"));
+    assert!(!fixture.can("", "os.unlink(h + 'other-project/README.md')"), "another command");
     fixture.prints("python3 confine.py");
     assert!(!fixture.exists("../other-project"));
 }
