@@ -71,13 +71,13 @@ impl std::ops::Not for Truth {
 }
 
 fn spellings(group: &str) -> impl Iterator<Item = &str> {
-    group.split(' ').map(|spelling| spelling.trim_end_matches('='))
+    group.split_ascii_whitespace().map(|spelling| spelling.trim_end_matches('='))
 }
 
 impl Given {
     /// Whether this is any of the options in `names`, which spaces separate.
     pub fn is(&self, names: &str) -> bool {
-        spellings(&self.spellings).any(|own| names.split(' ').any(|name| name == own))
+        spellings(&self.spellings).any(|own| names.split_ascii_whitespace().any(|name| name == own))
     }
 
     /// `--dry-run=false` is as good as absent. Not every tool reads `0` or `off` that way.
