@@ -1,9 +1,12 @@
 //! One command's confinement, and what is done for a program that needs more than it gives.
 
+use super::Case;
 use crate::audit::{Outcome, Record};
 use crate::host::Session;
 use crate::launch::{Floor, Layers, Want, Widening, owed};
-use crate::model::Verdict;
+use crate::model::{Request, Segment, Verdict, Word};
+use crate::rules::Rules;
+use crate::rules::schema::Handler;
 
 pub const TOO_LATE: &str = "guardsh: approved, but what is already running cannot be given that \
     access, so it may fail. The same command in a new shell will have it.";
@@ -52,9 +55,29 @@ pub enum Claim {
     Approved,
     /// It is an installed tool, and so has that tool's places and credentials.
     Tool,
-    /// A shell, or a file that the command could have written. It has only the paths that its
-    /// verdict names: the tools that it starts have claims of their own.
+    /// A shell, inline code, or a file that the command could have written. It has only the paths
+    /// that its verdict names: the tools that it starts have claims of their own.
     Other,
+}
+
+impl Claim {
+    /// Of a program that nobody was asked about.
+    pub fn of(Case { request, verdict, .. }: &Case, rules: &Rules, floor: Option<&Floor>) -> Self {
+        let Request::Program { path, .. } = request else { return Self::Other };
+        let runs_any_code = |(position, segment): (usize, &Segment)| {
+            let name = segment.argv.first().and_then(Word::to_path).unwrap_or_default();
+            let tool = name.file_name().and_then(|name| rules.tool(name.to_str()?));
+            match tool.as_ref().and_then(|tool| tool.handler.as_ref()) {
+                Some(Handler::Shell) => true,
+                // `python -m pip` is the tool itself, and starts nothing that the judge sees.
+                Some(Handler::Interpreter | Handler::Awk) => position + 1 < verdict.segments.len(),
+                _ => false,
+            }
+        };
+        let is_writable = |floor: &Floor| path.canonicalize().is_ok_and(|it| floor.is_open(&it));
+        let is_other = verdict.segments.iter().enumerate().any(runs_any_code);
+        if is_other || floor.is_some_and(is_writable) { Self::Other } else { Self::Tool }
+    }
 }
 
 /// What the programs of one command want beyond its floor.

@@ -13,7 +13,6 @@ use super::cover::Cover;
 use super::installers::Installers;
 use super::lines::{Inbox, News};
 use super::{Case, Guard};
-use crate::agents::launcher::SHELLS;
 use crate::audit::{Context, Record, Via};
 use crate::keep::{Disposable, Keeper};
 use crate::launch::{self, Act, Attempt, Floor, Layers, Scope, Want, Warden, Widening};
@@ -278,20 +277,9 @@ impl CommandWarden<'_> {
     }
 
     fn meet_wants(&mut self, mut unmet: Vec<Want>, case: &Case, has_approval: bool) {
-        let Bounds { layers, floor } = self.bounds;
-        let is_tool = |path: &Path| {
-            let is_writable =
-                |floor: &Floor| path.canonicalize().is_ok_and(|it| floor.is_open(&it));
-            let named = case.verdict.segments.iter().filter_map(|it| it.argv.first()?.to_path());
-            let is_shell = |program: PathBuf| SHELLS.iter().any(|shell| program.ends_with(shell));
-            !named.chain([path.into()]).any(is_shell) && !floor.is_some_and(is_writable)
-        };
-        let claim = || match &case.request {
-            _ if has_approval => Claim::Approved,
-            Request::Program { path, .. } if is_tool(path) => Claim::Tool,
-            _ => Claim::Other,
-        };
-        let required = &self.guard.policy.rules.settings.layers;
+        let (Bounds { layers, floor }, rules) = (self.bounds, &self.guard.policy.rules);
+        let claim = || if has_approval { Claim::Approved } else { Claim::of(case, rules, floor) };
+        let required = &rules.settings.layers;
         unmet.retain(|want| layers.suited_to(std::slice::from_ref(want)).satisfy(required).is_ok());
         self.shortfall.weigh(unmet, claim, floor);
     }

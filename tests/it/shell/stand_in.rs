@@ -119,7 +119,8 @@ fn it_gets_its_own_access_and_no_more_and_stays_behind_a_gate() {
 fn a_file_that_the_command_could_write_earns_nothing_by_its_name() {
     let Some(fixture) = with_tool() else { return };
     fixture.write_executable("keyed", TOOL);
-    for script in ["./keyed pass", "nice sh -c 'keyed pass; ./keyed pass'"] {
+    let inline = "python3 -c 'import os; os.system(\"keyed pass\"); os.system(\"./key\" + os.sep[1:] + \"ed pass\")'";
+    for script in ["./keyed pass", "nice sh -c 'keyed pass; ./keyed pass'", inline] {
         let output = fixture.sh(&format!("{} || :", hidden(&fixture, script)));
         assert!(text(&output.stderr).contains("PermissionError"), "{output:?}");
     }
