@@ -88,7 +88,7 @@ impl Call<'_> {
     fn follow(&mut self, tool: &Tool) {
         self.args = Args::parse(&self.words, &[tool]);
         let found = verbs::find(tool, &self.args);
-        if found.is_none() && verbs::may_hide(tool, &self.args) {
+        if verbs::may_hide(tool, &self.args, found.as_ref()) {
             self.emit(Action::Undecided);
         }
         let mut parts = vec![tool];
