@@ -88,7 +88,10 @@ impl Draft {
         let Some(mut on_the_way) = firsts.collect::<Option<Vec<&OsStr>>>() else { return };
         on_the_way.sort_unstable();
         on_the_way.dedup();
-        self.grant_in(folder, |name| !on_the_way.contains(&name), floor, rights);
+        // These have every right already.
+        let granted = Vec::from_iter(floor.standing.iter().filter_map(|it| name_in(folder, it)));
+        let wanted = |name: &OsStr| !on_the_way.contains(&name) && !granted.contains(&name);
+        self.grant_in(folder, wanted, floor, rights);
         for name in on_the_way {
             let below = Vec::from_iter(spared.iter().filter_map(|it| it.strip_prefix(&[name])));
             self.grant_around(&folder.join(name), &below, floor, rights);
@@ -121,4 +124,11 @@ impl Draft {
             }
         }
     }
+}
+
+/// What follows `folder` and a slash in `path`.
+fn name_in<'a>(folder: &Path, path: &'a Path) -> Option<&'a OsStr> {
+    let rest = path.as_os_str().as_bytes().strip_prefix(folder.as_os_str().as_bytes())?;
+    if folder.parent().is_none() { Some(rest) } else { rest.strip_prefix(b"/") }
+        .map(OsStr::from_bytes)
 }

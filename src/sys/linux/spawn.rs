@@ -4,6 +4,7 @@
 //! then. So nothing is copied, and the listener that it creates is simply ours.
 
 use std::ffi::{c_int, c_ulong, c_void};
+use std::mem::MaybeUninit;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::{io, ptr};
 
@@ -19,7 +20,7 @@ use super::landlock::Ruleset;
 use super::listener::Listener;
 use crate::sys::process::{self, Image};
 
-const STACK: usize = 64 << 10;
+const STACK: usize = 16 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct Confinement<'a> {
@@ -137,12 +138,12 @@ fn in_child(
     }
     let mut outcome = Ok(());
     let mut task: &mut dyn FnMut() = &mut || outcome = work();
-    let mut stack = Vec::<u128>::with_capacity(STACK / size_of::<u128>());
+    let mut stack = [MaybeUninit::<u128>::uninit(); STACK / size_of::<u128>()];
     let files = if shares_descriptors { libc::CLONE_FILES } else { 0 };
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | files | libc::SIGCHLD;
     // SAFETY: the stack outlives the child's use of it, and guardsh has no signal handlers.
     let pid = unsafe {
-        let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
+        let top = stack.as_mut_ptr_range().end;
         libc::clone(enter, top.cast(), flags, (&raw mut task).cast())
     };
     let pid = Pid::from_raw(Errno::result(pid)?);
