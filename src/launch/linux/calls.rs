@@ -28,8 +28,7 @@ pub enum Decoded {
 const NOTHING: Decoded = Decoded::Settled(Answer::Proceed);
 
 pub fn decode(notice: &Notice) -> Decoded {
-    let mut caller =
-        Caller { pid: notice.pid, memory: Memory::of(notice.pid, notice.pointer_size) };
+    let mut caller = Caller::of(notice);
     let [a, b, c, d, ..] = notice.arguments;
     let here = libc::AT_FDCWD;
     let decoded = match notice.call {
@@ -59,24 +58,45 @@ pub fn decode(notice: &Notice) -> Decoded {
     }
 }
 
+/// Whether the call would start a program that is not there, which no gate need judge.
+pub fn is_futile(notice: &Notice) -> bool {
+    let mut caller = Caller::of(notice);
+    notice.call == Call::Execve
+        && caller.memory.string(notice.arguments[0]).is_ok_and(|name| {
+            name.starts_with(b"/")
+                && caller
+                    .absolute(libc::AT_FDCWD, &name)
+                    .is_ok_and(|it| caller.is_absent(&name, &it))
+        })
+}
+
 struct Caller {
     pid: i32,
     memory: Memory,
 }
 
 impl Caller {
+    fn of(notice: &Notice) -> Self {
+        Self { pid: notice.pid, memory: Memory::of(notice.pid, notice.pointer_size) }
+    }
+
     fn start(&mut self, folder: i32, path: u64, argv: u64, envp: u64) -> nix::Result<Option<Act>> {
         let name = self.memory.string(path)?;
         let path = self.absolute(folder, &name)?;
-        // Most attempts are a search along PATH. The process may have mounts of its own.
-        let is_absent =
-            |path: &Path| fs::symlink_metadata(path).is_err_and(|e| files::is_absent(&e));
-        let in_its_view = || self.file("root").join(path.strip_prefix("/").unwrap_or(&path));
-        if !name.is_empty() && is_absent(&path) && is_absent(&in_its_view()) {
+        if self.is_absent(&name, &path) {
             return Ok(None);
         }
         let (argv, environment) = (self.memory.strings(argv)?, self.memory.strings(envp)?);
         Ok(Some(Act::Start { path, argv, environment, cwd: self.link("cwd")? }))
+    }
+
+    /// Most attempts to start a program are a search along PATH.
+    fn is_absent(&self, name: &[u8], path: &Path) -> bool {
+        let is_absent =
+            |path: &Path| fs::symlink_metadata(path).is_err_and(|e| files::is_absent(&e));
+        // The process may have mounts of its own.
+        let in_its_view = || self.file("root").join(path.strip_prefix("/").unwrap_or(path));
+        !name.is_empty() && is_absent(path) && is_absent(&in_its_view())
     }
 
     fn new_folder(&mut self, folder: i32, path: u64, mode: u64) -> Decoded {

@@ -113,6 +113,9 @@ impl<W: Warden> Gate<'_, W> {
     fn answer_call(&mut self) {
         let Some(listener) = &self.listener else { return };
         let Some(notice) = listener.receive() else { return };
+        if self.lender.is_some() && calls::is_futile(&notice) {
+            return listener.answer(&notice, Answer::Proceed);
+        }
         if self.lender.as_mut().is_some_and(|lender| lender.pass_on(listener, &notice)) {
             return;
         }
