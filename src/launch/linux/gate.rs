@@ -63,6 +63,10 @@ pub fn serve<W: Warden>(warden: &mut W, front: Pid, link: Link, started: anyhow:
         }
     };
     let lender = password.filter(|_| W::SCOPE == Scope::Agent).and_then(Lender::new);
+    // A borrower may be on a busy processor, to which its answer would then move the caller.
+    if password.is_some() && lender.is_none() {
+        listener.iter().for_each(Listener::share_processor);
+    }
     warden.started(shell.as_raw());
     let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
     let Ok(children) = SignalFd::with_flags(&SigSet::from(Signal::SIGCHLD), flags) else { return };

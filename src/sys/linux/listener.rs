@@ -9,9 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::filter::{self, Call};
 
-/// Runs the gate on the caller's processor, and the caller on the gate's. From Linux 6.6.
-const SYNC_WAKE_UP: u64 = 1;
-
 /// As the probe's second argument, these ask for a socket: to borrow the listener through, or as a
 /// stand-in's link.
 const BORROW: u64 = 1;
@@ -48,10 +45,15 @@ pub enum Answer {
 
 impl Listener {
     pub(super) fn new(descriptor: OwnedFd) -> Self {
+        Self { descriptor, loan: None }
+    }
+
+    /// Runs the gate on each caller's processor, and the caller on the gate's. From Linux 6.6.
+    pub fn share_processor(&self) {
+        const SYNC_WAKE_UP: u64 = 1;
         let request = libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS;
         // SAFETY: the argument is a number. An older kernel refuses it, and is only slower.
-        unsafe { libc::ioctl(descriptor.as_raw_fd(), request, SYNC_WAKE_UP) };
-        Self { descriptor, loan: None }
+        unsafe { libc::ioctl(self.descriptor.as_raw_fd(), request, SYNC_WAKE_UP) };
     }
 
     /// The listener of the gate that is around this process, and its filter's password.
