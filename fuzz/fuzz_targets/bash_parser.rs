@@ -29,6 +29,10 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     if holds("$[") && (in_group || holds("((")) || holds("<((") || holds(">((") {
         return;
     }
+    // And for a process substitution inside a quoted `${`.
+    if holds("\"") && holds("${") && (holds("<(") || holds(">(")) {
+        return;
+    }
     let Err(error) = guardsh::syntax::parse(text) else { return };
     // At some errors bash stops reading without a word, so see whether it gets to the end.
     let reads_it_all = || complaints(&[text, b"\n\n)"].concat()).1;

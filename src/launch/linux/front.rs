@@ -80,7 +80,7 @@ impl Front {
     /// stop. So the stop is made pending first, and the link is looked at second. If there is news,
     /// the stop arrives as any signal does, and is dropped as our own.
     fn stop(&self, signal: i32) {
-        if signal == libc::SIGSTOP && self.link.has_news() {
+        if self.link.has_news() {
             return;
         }
         signals::send(Pid::this(), signal);

@@ -218,10 +218,14 @@ impl<W: Warden> Gate<'_, W> {
                 let was_for_group = signals::take(signal) == Some(sender);
                 if !was_for_group || unistd::getpgid(Some(shell)) != Ok(self.group) {
                     signals::send(self.recipient, signal);
-                    if signal == libc::SIGCONT {
-                        // This may have undone a later stop of the group, which must come again.
-                        JOB_STOPS.into_iter().for_each(|stop| _ = signals::take(stop));
-                    }
+                    // A stop and a continue undo each other, so the group's opposite one no longer
+                    // holds. The front either never passes it on, or does so next.
+                    let opposites: &[i32] = match signal {
+                        libc::SIGCONT => &JOB_STOPS,
+                        _ if JOB_STOPS.contains(&signal) => &[libc::SIGCONT],
+                        _ => &[],
+                    };
+                    opposites.iter().for_each(|opposite| _ = signals::take(*opposite));
                 }
             }
             Some(_) => {}

@@ -82,3 +82,11 @@ fn what_bash_finds_broken_only_as_it_runs_is_refused_at_once() {
         assert!(!run.stderr.is_empty() && syntax::parse(text.as_bytes()).is_err(), "{text}");
     }
 }
+
+/// Bash puts off reading the outer expansion, which is a bad one.
+#[test]
+fn a_broken_process_substitution_in_a_quoted_expansion_is_refused_at_once() {
+    let text = r#""${"${a=<(}"}")}"}""#;
+    assert!(Command::new("bash").args(["-n", "-c", text]).status().unwrap().success());
+    assert!(syntax::parse(text.as_bytes()).is_err());
+}

@@ -91,15 +91,14 @@ fn no_signal_arrives_twice() {
 fn it_stops_and_continues_with_the_shell() {
     let fixture = Fixture::empty();
     let mut running = Running::start(&fixture, "echo ready; read -r line; echo done");
-    for send in [killpg, kill, killpg] {
+    for send in [killpg, kill, kill, killpg].repeat(3) {
         send(running.pid, Signal::SIGTSTP).unwrap();
         let stopped = waitpid(running.pid, Some(WaitPidFlag::WUNTRACED)).unwrap();
         assert_eq!(stopped, WaitStatus::Stopped(running.pid, Signal::SIGTSTP));
-        let shell = lineage::all().find(|p| p.group == running.pid.as_raw() && p.name == "bash");
-        let state =
-            || std::fs::read_to_string(format!("/proc/{}/stat", shell.as_ref().unwrap().pid));
         send(running.pid, Signal::SIGCONT).unwrap();
-        eventually("the shell continues", || !state().unwrap().contains(") T "));
+        // A stop that comes while the three are still waking may be lost.
+        let group = || lineage::all().filter(|it| it.group == running.pid.as_raw());
+        eventually("all continue", || group().chain(group()).all(|it| it.state == 'S'));
     }
     drop(running.child.stdin.take());
     assert_eq!(running.line(), "done\n");
