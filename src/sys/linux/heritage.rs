@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 use nix::errno::Errno;
 use nix::fcntl::{self, OFlag};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use nix::sys::resource::Resource;
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{self, Pid};
@@ -98,10 +99,14 @@ impl Heritage {
             unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
         }
         descriptors::put_in_place(&self.descriptors)?;
-        (0..RESOURCES).zip(&self.limits).try_for_each(|(resource, limit)| {
-            // SAFETY: the kernel only reads the limit.
-            Errno::result(unsafe { libc::setrlimit(resource as _, limit) }).map(drop)
-        })
+        // The limit on file locks has no effect, and may be the mark of a command with no filter.
+        let limits = (0..RESOURCES).zip(&self.limits);
+        limits.filter(|(resource, _)| *resource != Resource::RLIMIT_LOCKS as u32).try_for_each(
+            |(resource, limit)| {
+                // SAFETY: the kernel only reads the limit.
+                Errno::result(unsafe { libc::setrlimit(resource as _, limit) }).map(drop)
+            },
+        )
     }
 }
 
