@@ -284,11 +284,7 @@ impl Floor {
     }
 
     fn is_granted(&self, path: &Path) -> bool {
-        // Bytes compare much faster than paths do, and both have their links resolved.
-        let is_beneath = |root: &PathBuf| {
-            paths::as_bytes(path).starts_with(paths::as_bytes(root)) && path.starts_with(root)
-        };
-        self.standing.iter().any(is_beneath) || covers(&self.open, path)
+        self.standing.iter().any(|root| paths::is_within(path, root)) || covers(&self.open, path)
     }
 
     /// Whether a tool's workplace is too wide to open whole: `~/.local`, say, to install under.
