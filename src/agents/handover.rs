@@ -21,8 +21,8 @@ const VERSION: u32 = 1;
 const FOLDER: &str = "handover";
 /// The agent may first ask its user too.
 const LIFE: Duration = Duration::from_mins(10);
-/// Where no guarded shell follows, one hook in so many clears up.
-const SWEEP_ODDS: u8 = 16;
+/// Where no guarded shell follows, a hook clears up now and then. This file says when one last did.
+const SWEPT: &str = "swept";
 
 #[derive(Serialize, Deserialize)]
 pub struct Handover {
@@ -54,9 +54,7 @@ impl Handover {
 
     pub fn leave(&self, session: &Session) -> Result<()> {
         let folder = folder(session)?;
-        if fastrand::u8(..SWEEP_ODDS) == 0 {
-            sweep(folder.parent().unwrap_or(&folder));
-        }
+        sweep_if_due(folder.parent().unwrap_or(&folder));
         // A path that is not UTF-8 cannot be written down, and the shell then asks for itself.
         let Ok(text) = serde_json::to_vec(self) else { return Ok(()) };
         let write = || -> io::Result<()> {
@@ -148,7 +146,13 @@ fn folder(session: &Session) -> Result<PathBuf> {
     Ok(session.folders.state()?.join(FOLDER).join(session.id()))
 }
 
-fn sweep(runs: &Path) {
+fn sweep_if_due(runs: &Path) {
+    let swept = runs.join(SWEPT);
+    let age = fs::metadata(&swept).and_then(|file| file.modified()).map(|time| time.elapsed());
+    if matches!(age, Ok(Ok(age)) if age < LIFE / 10) {
+        return;
+    }
+    let _ = fs::File::create(swept);
     for run in fs::read_dir(runs).into_iter().flatten().flatten() {
         disk::remove_older(&run.path(), LIFE);
         if disk::is_older(&run.path(), LIFE) {
@@ -193,6 +197,25 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn what_no_shell_took_is_cleared_away_but_not_by_every_hook() {
+        let runs = tempfile::tempdir().unwrap();
+        let backdate = |path: &Path| {
+            fs::File::create(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        };
+        let (old, new) = (runs.path().join("run/old"), runs.path().join("run/new"));
+        fs::create_dir(runs.path().join("run")).unwrap();
+        fs::write(&new, "").unwrap();
+        for (is_due, is_left) in [(false, false), (false, true), (true, false)] {
+            backdate(&old);
+            if is_due {
+                backdate(&runs.path().join(SWEPT));
+            }
+            sweep_if_due(runs.path());
+            assert_eq!((old.exists(), new.exists()), (is_left, true));
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
