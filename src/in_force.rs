@@ -136,7 +136,7 @@ impl InForce {
             }
             Stage::Shadow(Ok(rules)) => {
                 let tried = uphold_finals(under(rules), &verdict);
-                let rule = tried.deciding().map(|finding| finding.rule.clone());
+                let rule = tried.deciding().map(|finding| finding.rule.to_string());
                 Shadow { policy: rules.version(), verdict: tried.decision(), rule }
             }
             // Were it enforced, nothing would run.

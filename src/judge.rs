@@ -14,18 +14,21 @@ mod network;
 mod overlay;
 mod program;
 mod report;
+mod search_path;
 mod step;
 mod strict;
 mod tree;
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
+use foldhash::HashSet;
 use loss::Certainties;
 use meter::Meter;
 use overlay::Overlay;
+use search_path::SearchPath;
 use step::Step;
 
 use crate::effects::git::GitEvent;
@@ -52,10 +55,11 @@ pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World
         overlay: Overlay::new(meter),
         verdict: Verdict::default(),
         budget: Budget::default(),
-        kept: HashSet::new(),
-        named: HashSet::new(),
+        kept: HashSet::default(),
+        named: HashSet::default(),
         git_events: Vec::new(),
         fresh: Cell::new(0),
+        search_path: Cell::new(None),
         executed: None,
         tainting: None,
         is_ungated: !at.gated,
@@ -103,6 +107,8 @@ struct Judge<'a> {
     named: HashSet<PathBuf>,
     git_events: Vec<(SegmentId, GitEvent)>,
     fresh: Cell<u32>,
+    /// That of the last program.
+    search_path: Cell<Option<Rc<SearchPath>>>,
     /// The file that is being executed, where the gate is asking.
     executed: Option<PathBuf>,
     /// The segment that brings in what `verdict.taints` names.

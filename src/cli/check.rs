@@ -222,13 +222,14 @@ impl<W: Write> ForPeople<W> {
         self.plain("\n    ")?;
         self.decision(finding.decision, "allow".len())?;
         self.plain("  ")?;
-        self.untrusted(&finding.effect.to_string())?;
+        let (verb, object) = finding.effect.phrase();
+        self.plain(verb)?;
+        self.plain(" ")?;
+        self.untrusted(&object)?;
         self.plain("  ")?;
-        let rule = match &finding.source {
-            Some(source) => format!("[{}, {source}]", finding.rule),
-            None => ["[", &finding.rule, "]"].concat(),
-        };
-        self.painted(&text::visible(rule.as_bytes()), Style::new().dimmed())?;
+        let source = finding.source.as_ref().map(|source| format!(", {source}"));
+        let rule = ["[", &finding.rule, source.as_deref().unwrap_or_default(), "]"].concat();
+        self.painted(&text::as_visible(rule.as_bytes()), Style::new().dimmed())?;
         if !finding.reason.is_empty() {
             self.plain(NEXT_LINE)?;
             self.untrusted(&finding.reason)?;
@@ -241,17 +242,18 @@ impl<W: Write> ForPeople<W> {
     }
 
     fn decision(&mut self, decision: Decision, width: usize) -> io::Result<()> {
-        let style = match decision {
-            Decision::Allow => Style::new().green(),
-            Decision::Ask => Style::new().yellow().bold(),
-            Decision::Deny => Style::new().red().bold(),
+        let (name, style) = match decision {
+            Decision::Allow => ("allow", Style::new().green()),
+            Decision::Ask => ("ask", Style::new().yellow().bold()),
+            Decision::Deny => ("deny", Style::new().red().bold()),
         };
-        self.painted(&format!("{decision:width$}"), style)
+        self.painted(name, style)?;
+        (name.len()..width).try_for_each(|_| self.plain(" "))
     }
 
     /// Text that may hold a secret, or bytes that a terminal would act on.
     fn untrusted(&mut self, text: &str) -> io::Result<()> {
-        self.plain(&text::visible(&secret::redact(text.as_bytes())))
+        self.plain(&text::as_visible(&secret::redact(text.as_bytes())))
     }
 
     fn painted(&mut self, text: &str, style: Style) -> io::Result<()> {

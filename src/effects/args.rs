@@ -3,11 +3,13 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use bstr::ByteSlice;
+use ecow::EcoString;
 
 use crate::model::{Part, Unknown, Word};
-use crate::rules::schema::{Condition, OperandKind, Subject, Tool, ValueKind};
+use crate::rules::schema::{Condition, Operand, OperandKind, Subject, Tool, ValueKind, spellings};
 
 /// More options than this are indexed, since a handler may ask about them for each operand.
 const FEW_OPTIONS: usize = 64;
@@ -24,18 +26,18 @@ pub struct Args {
     pub before_separator: Option<usize>,
     /// A word that is not known may be any option.
     pub vague: bool,
-    named: Vec<(String, OperandKind, Range<usize>)>,
+    named: Vec<(EcoString, OperandKind, Range<usize>)>,
     /// The options that a later word switches off, each with how many options come before that.
-    cancelled: BTreeMap<String, usize>,
+    cancelled: BTreeMap<Rc<str>, usize>,
     /// Whether each spelling is on.
-    index: OnceCell<BTreeMap<String, Truth>>,
+    index: OnceCell<BTreeMap<Vec<u8>, Truth>>,
 }
 
 /// One option as it was given.
 #[derive(Clone, Debug)]
 pub struct Given {
     /// All its spellings, separated by spaces.
-    spellings: String,
+    spellings: Rc<str>,
     pub value: Option<Word>,
     pub(super) kind: Option<ValueKind>,
     described: bool,
@@ -70,14 +72,14 @@ impl std::ops::Not for Truth {
     }
 }
 
-fn spellings(group: &str) -> impl Iterator<Item = &str> {
-    group.split_ascii_whitespace().map(|spelling| spelling.trim_end_matches('='))
-}
-
 impl Given {
     /// Whether this is any of the options in `names`, which spaces separate.
     pub fn is(&self, names: &str) -> bool {
-        spellings(&self.spellings).any(|own| names.split_ascii_whitespace().any(|name| name == own))
+        // Nearly all differ in their last byte, which spares the call that compares the rest.
+        let is_own = |name: &[u8]| {
+            spellings(&self.spellings).any(|own| own.last() == name.last() && own == name)
+        };
+        spellings(names).any(is_own)
     }
 
     /// `--dry-run=false` is as good as absent. Not every tool reads `0` or `off` that way.
@@ -98,33 +100,19 @@ impl Given {
 struct Grammar<'a>(&'a [&'a Tool]);
 
 impl Grammar<'_> {
-    fn groups(&self) -> impl Iterator<Item = (&str, Option<ValueKind>)> {
-        self.0.iter().flat_map(|tool| {
-            let values = tool.values.iter().map(|(group, kind)| (group.as_str(), Some(*kind)));
-            values.chain(tool.flags.iter().map(|group| (group.as_str(), None)))
-        })
-    }
-
     fn is_pair(&self, given: &Given) -> bool {
         self.0.iter().flat_map(|tool| tool.pairs.iter()).any(|name| given.is(name))
     }
 
     fn option(&self, name: &str) -> Given {
-        let find = |test: &dyn Fn(&str) -> bool| {
-            self.groups().find(|(group, _)| spellings(group).any(test))
-        };
-        let may_be_short = name.len() > 2 && self.0.iter().any(|tool| tool.abbreviates);
-        let found = find(&|spelling| spelling == name)
-            .or_else(|| may_be_short.then(|| find(&|spelling| spelling.starts_with(name)))?);
-        let (group, kind) = found.unwrap_or((name, None));
-        Given {
-            spellings: group.to_owned(),
-            value: None,
-            kind,
-            described: found.is_some(),
-            precedes_false: false,
-            position: 0,
-        }
+        let tools = || self.0.iter();
+        let may_be_short = || name.len() > 2 && tools().any(|tool| tool.abbreviates);
+        let completed = |tool: &&Tool| tool.find_option(|it| it.starts_with(name.as_bytes()));
+        let found = (tools().find_map(|tool| tool.option(name)))
+            .or_else(|| may_be_short().then(|| tools().find_map(completed))?);
+        let described = found.is_some();
+        let (spellings, kind) = found.unwrap_or_else(|| (name.into(), None));
+        Given { spellings, value: None, kind, described, precedes_false: false, position: 0 }
     }
 }
 
@@ -135,9 +123,11 @@ impl Args {
         let Some(tool) = tools.first() else { return args };
         let grammar = Grammar(tools);
         let single_dash = tools.iter().any(|tool| tool.single_dash);
-        let ends_options = |name: &str| tool.options_until.iter().any(|until| until == name);
-        let last_operand = tool.operands().position(|operand| ends_options(operand.name));
+        let ends_options = |name: &[u8]| tool.options_until.iter().any(|it| it.as_bytes() == name);
+        let operands = Vec::from_iter(tool.operands());
+        let last_operand = operands.iter().position(|it| ends_options(it.name.as_bytes()));
 
+        args.operands.reserve_exact(words.len());
         let (mut open, mut after_undescribed) = (true, false);
         let mut rest = words.iter().enumerate();
         while let Some((position, word)) = rest.next() {
@@ -168,7 +158,7 @@ impl Args {
             }
         }
         args.drop_cancelled();
-        args.name_operands(tool);
+        args.name_operands(&operands);
         args
     }
 
@@ -183,8 +173,7 @@ impl Args {
         self.vague |= equals.is_none() && word.is_open();
         let name = prefix.get(..equals.unwrap_or(prefix.len())).unwrap_or_default().to_str_lossy();
         let bare = name.trim_start_matches('-');
-        let mut given =
-            grammar.option(&format!("{}{bare}", if bare.len() == 1 { "-" } else { "--" }));
+        let mut given = grammar.option(&[if bare.len() == 1 { "-" } else { "--" }, bare].concat());
         if let Some(negated) = bare.strip_prefix("no-").filter(|_| !given.described) {
             let negated = grammar.option(&format!("--{negated}"));
             self.cancelled.insert(negated.spellings, self.options.len());
@@ -207,9 +196,12 @@ impl Args {
         next: &mut dyn FnMut() -> Option<Word>,
     ) {
         for (at, &letter) in word.prefix().iter().enumerate().skip(1) {
-            let name = format!("-{}", char::from(letter));
+            let name = EcoString::from_iter(['-', char::from(letter)]);
             let mut given = grammar.option(&name);
-            let may_attach = given.spellings.contains(&format!("{name}="));
+            let may_attach = given
+                .spellings
+                .split_ascii_whitespace()
+                .any(|it| it.strip_suffix('=') == Some(&name));
             if given.kind.is_some() || may_attach {
                 let attached = Some(word.skip(at + 1)).filter(|rest| !rest.is_empty());
                 given.value = attached.or_else(|| given.kind.and_then(|_| next()));
@@ -229,13 +221,13 @@ impl Args {
     }
 
     /// The repeating operand takes what the others leave, and at least one.
-    fn name_operands(&mut self, tool: &Tool) {
+    fn name_operands(&mut self, operands: &[Operand]) {
         let total = self.operands.len();
-        let spare = (total + 1).saturating_sub(tool.operands().count()).max(1);
+        let spare = (total + 1).saturating_sub(operands.len()).max(1);
         let mut start = 0;
-        for operand in tool.operands() {
+        for operand in operands {
             let end = total.min(start + if operand.many { spare } else { 1 });
-            self.named.push((operand.name.to_owned(), operand.kind, start..end));
+            self.named.push((operand.name.into(), operand.kind, start..end));
             start = end;
         }
     }
@@ -255,12 +247,12 @@ impl Args {
             self.options.iter().filter(|given| given.is(names)).map(Given::is_on).max()
         } else {
             let index = self.index.get_or_init(|| self.build_index());
-            names.split(' ').filter_map(|name| index.get(name).copied()).max()
+            spellings(names).filter_map(|name| index.get(name).copied()).max()
         };
         strongest.unwrap_or(Truth::No)
     }
 
-    fn build_index(&self) -> BTreeMap<String, Truth> {
+    fn build_index(&self) -> BTreeMap<Vec<u8>, Truth> {
         let mut index = BTreeMap::new();
         for given in &self.options {
             for spelling in spellings(&given.spellings) {
@@ -339,7 +331,7 @@ fn fits(word: &Word, patterns: Option<&str>) -> Truth {
 
 /// Matches a pattern in which `*` stands for anything, slashes included.
 pub(super) fn wildcard(pattern: &str, text: &[u8]) -> bool {
-    if pattern.contains(['*', '?', '[']) {
+    if pattern.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[')) {
         crate::model::pattern::matches(pattern.as_bytes(), text, Default::default())
     } else {
         pattern.as_bytes() == text

@@ -1,6 +1,7 @@
 //! Finding which of a tool's verbs its operands name.
 
 use std::cmp::Reverse;
+use std::str::SplitAsciiWhitespace;
 
 use super::args::{Args, wildcard};
 use crate::rules::schema::{Tool, Verb};
@@ -23,10 +24,10 @@ pub fn find<'a>(tool: &'a Tool, args: &Args) -> Option<Found<'a>> {
 /// An unknown word among the first `hopes` operands is taken for whatever a pattern wants there.
 fn find_hoping<'a>(tool: &'a Tool, args: &Args, hopes: usize) -> Option<Found<'a>> {
     let matches = tool.verbs.iter().filter_map(|(pattern, verb)| {
-        let words: Vec<&str> = pattern.split_ascii_whitespace().collect();
-        let (end, letters) = match_from(&words, args, 0, hopes)?;
-        let named = words.iter().filter(|word| !matches!(**word, "*" | "**")).count();
-        Some(((named, !words.contains(&"**"), Reverse(end), letters), verb))
+        let words = || pattern.split_ascii_whitespace();
+        let (end, letters) = match_from(words(), args, 0, hopes)?;
+        let named = words().filter(|word| !matches!(*word, "*" | "**")).count();
+        Some(((named, words().all(|word| word != "**"), Reverse(end), letters), verb))
     });
     let ((.., Reverse(end), _), verb) = matches.max_by_key(|(rank, _)| *rank)?;
     Some(Found { verb, taken: args.origins.iter().take(end).map(|origin| origin.0).collect() })
@@ -52,10 +53,16 @@ pub fn may_hide(tool: &Tool, args: &Args, found: Option<&Found<'_>>) -> bool {
 }
 
 /// Where the match ends, and how many letters of it are spelled out.
-fn match_from(pattern: &[&str], args: &Args, at: usize, hopes: usize) -> Option<(usize, usize)> {
-    let Some((&first, rest)) = pattern.split_first() else { return Some((at, 0)) };
+fn match_from(
+    pattern: SplitAsciiWhitespace,
+    args: &Args,
+    at: usize,
+    hopes: usize,
+) -> Option<(usize, usize)> {
+    let mut rest = pattern.clone();
+    let Some(first) = rest.next() else { return Some((at, 0)) };
     let operand = args.operands.get(at).filter(|_| at < REACH)?;
-    let skip = || match_from(pattern, args, at + 1, hopes);
+    let skip = || match_from(pattern.clone(), args, at + 1, hopes);
     if first == "**" {
         return match_from(rest, args, at, hopes).or_else(skip);
     }

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use bstr::ByteSlice;
-
 use super::Evaluator;
 use super::run::Defined;
 use super::state::{Binding, FOLDER, Fields, Flags, Memory, Name, Opt, Space, State, Table, Value};
@@ -137,7 +135,9 @@ impl Evaluator<'_> {
     /// Code in the arguments, as in `sh -c 'rm $x'`, is run with each value of what it names.
     fn with_named_alternatives(&mut self, state: &mut State, argv: &[Word]) -> Env {
         let mut env = self.exported.env.clone();
-        for after in argv.iter().flat_map(|word| word.prefix().split_str("$").skip(1)).take(64) {
+        for after in
+            argv.iter().flat_map(|word| word.prefix().split(|&byte| byte == b'$').skip(1)).take(64)
+        {
             let after = after.strip_prefix(b"{").unwrap_or(after);
             let name = after.get(..syntax::name_length(after)).unwrap_or_default();
             let slot = state.table(Space::Variable).get(name);

@@ -1,6 +1,5 @@
 //! Descriptors, redirections, and what flows through pipes.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Evaluator;
@@ -37,24 +36,30 @@ impl Stream {
 
 /// The descriptors that are no longer the caller's.
 #[derive(Clone, Debug, Default)]
-pub struct Descriptors(Option<Rc<BTreeMap<u32, Stream>>>);
+pub struct Descriptors(Option<Rc<Vec<(u32, Stream)>>>);
 
 impl Descriptors {
+    fn sorted(&self) -> &[(u32, Stream)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    fn position(&self, number: u32) -> Result<usize, usize> {
+        self.sorted().binary_search_by_key(&number, |(own, _)| *own)
+    }
+
     pub fn get(&self, number: u32) -> &Stream {
-        self.0.as_ref().and_then(|all| all.get(&number)).unwrap_or(&Stream::Caller)
+        let found = self.position(number).ok().and_then(|at| self.sorted().get(at));
+        found.map_or(&Stream::Caller, |(_, stream)| stream)
     }
 
     pub fn set(&mut self, number: u32, stream: Stream) {
-        let all = Rc::make_mut(self.0.get_or_insert_default());
-        drop(if stream == Stream::Caller {
-            all.remove(&number)
-        } else {
-            all.insert(number, stream)
-        });
+        let replaced = self.position(number).map_or_else(|at| at..at, |at| at..at + 1);
+        let entry = (stream != Stream::Caller).then_some((number, stream));
+        Rc::make_mut(self.0.get_or_insert_default()).splice(replaced, entry);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Stream)> {
-        self.0.iter().flat_map(|all| all.iter()).map(|(number, stream)| (*number, stream))
+        self.sorted().iter().map(|(number, stream)| (*number, stream))
     }
 
     pub fn first_free(&self, mut among: impl Iterator<Item = u32>) -> u32 {

@@ -49,7 +49,7 @@ impl WordExt for Word {
         let mut changed = self.blank();
         for part in self.parts() {
             changed.push(match part {
-                Part::Bytes(bytes) => Part::Bytes(change(bytes)),
+                Part::Bytes(bytes) => Part::Bytes(change(bytes).into()),
                 other => other.clone(),
             });
         }
@@ -60,6 +60,9 @@ impl WordExt for Word {
         let Some((Part::Bytes(last), before)) = self.parts().split_last() else {
             return self.clone();
         };
+        if !last.last().is_some_and(|&byte| trims(byte)) {
+            return self.clone();
+        }
         let mut trimmed = self.blank();
         before.iter().for_each(|part| trimmed.push(part.clone()));
         let kept = last.iter().rposition(|&byte| !trims(byte)).map_or(0, |at| at + 1);
@@ -190,6 +193,9 @@ impl Holes {
     }
 
     pub fn decode(&self, text: &[u8]) -> Word {
+        if !text.contains(&0) {
+            return text.into();
+        }
         let mut runs = text.split(|&byte| byte == 0);
         let mut word = Word::from(runs.next().unwrap_or_default());
         for run in runs {

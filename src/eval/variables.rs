@@ -123,6 +123,9 @@ impl Evaluator<'_> {
     }
 
     pub fn folder(&mut self, state: &mut State) -> Word {
+        if state.table(Space::Variable).get(FOLDER).is_none() {
+            return self.process.cwd.clone();
+        }
         self.choose(state, Space::Variable, FOLDER).value.text().cloned().unwrap_or_else(Word::any)
     }
 

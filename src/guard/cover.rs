@@ -8,6 +8,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use ecow::EcoString;
+
 use crate::model::{Decision, Effect, Finding, Place, Request, Verdict};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -15,7 +17,7 @@ pub struct Cover {
     /// Every effect that was allowed or approved.
     same: HashSet<Effect>,
     /// What the operator approved, and of which tool. These also cover what they turn into.
-    approved: Vec<(Effect, Option<String>)>,
+    approved: Vec<(Effect, Option<EcoString>)>,
     /// The folder and the arguments of each program in a text that the operator approved. What they
     /// would cost may have changed by the time they run, as after a commit earlier in that text.
     programs: HashSet<(OsString, Vec<Vec<u8>>)>,
@@ -61,7 +63,7 @@ impl Cover {
 
     /// Whether it is covered by something that the operator said yes to.
     pub fn approves(&self, finding: &Finding) -> bool {
-        let is_part = |(whole, tool): &(Effect, Option<String>)| {
+        let is_part = |(whole, tool): &(Effect, Option<EcoString>)| {
             finding.effect == *whole
                 || is_part_of(&finding.effect, whole)
                 || *tool == finding.tool && is_real_value_of(&finding.effect, whole)

@@ -1,14 +1,15 @@
 //! The real [`World`].
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
-use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::git::{Git, GitRepository};
 use super::{Session, ledger, users};
@@ -25,7 +26,10 @@ pub struct Machine<'a> {
     session: Option<&'a Session>,
     /// The process whose request is judged, if it is not this one.
     process: Option<(i32, Variables)>,
-    entries: RefCell<HashMap<OsString, Option<Entry>, BuildHasherDefault<DefaultHasher>>>,
+    looked_up: RefCell<HashMap<Vec<u8>, Option<Vec<u8>>>>,
+    entries: RefCell<HashMap<OsString, Option<Entry>>>,
+    /// The repository around each path that has been asked about.
+    enclosing: RefCell<HashMap<OsString, Option<Rc<GitRepository>>>>,
     repositories: RefCell<BTreeMap<OsString, Option<Rc<GitRepository>>>>,
     spans: OnceCell<Vec<ledger::Span>>,
 }
@@ -68,11 +72,16 @@ impl<'a> Machine<'a> {
 
 impl World for Machine<'_> {
     fn variable(&self, name: &[u8]) -> Option<Vec<u8>> {
-        match &self.process {
-            // Of two with one name, a shell takes the last.
-            Some((_, variables)) => Some(variables.iter().rfind(|(n, _)| n == name)?.1.clone()),
-            None => std::env::var_os(OsStr::from_bytes(name)).map(OsString::into_vec),
+        if let Some(known) = self.looked_up.borrow().get(name) {
+            return known.clone();
         }
+        let value = match &self.process {
+            // Of two with one name, a shell takes the last.
+            Some((_, all)) => all.iter().rfind(|(own, _)| own == name).map(|(_, it)| it.clone()),
+            None => std::env::var_os(OsStr::from_bytes(name)).map(OsString::into_vec),
+        };
+        self.looked_up.borrow_mut().insert(name.to_vec(), value.clone());
+        value
     }
 
     fn variables(&self) -> Variables {
@@ -98,7 +107,8 @@ impl World for Machine<'_> {
             return *entry;
         }
         let is_absent = |folder: &Path| matches!(entries.get(folder.as_os_str()), Some(None));
-        let file = (!path.parent().is_some_and(is_absent)).then(|| fs::symlink_metadata(path));
+        let file =
+            (!paths::parent(path).is_some_and(is_absent)).then(|| fs::symlink_metadata(path));
         let entry = file.and_then(Result::ok).map(|file| Entry {
             kind: kind_of(file.file_type()),
             size: file.len(),
@@ -137,10 +147,18 @@ impl World for Machine<'_> {
     }
 
     fn repository(&self, path: &Path) -> Option<Rc<dyn Repository>> {
-        // A link to a repository is not in that repository.
-        let path = paths::resolve_parent(self, path);
-        let is_folder = |top: &&Path| self.entry(top).is_some_and(|e| e.kind == FileKind::Folder);
-        Some(path.ancestors().filter(is_folder).find_map(|top| self.repository_at(top))?)
+        let find = || {
+            // A link to a repository is not in that repository.
+            let path = paths::resolve_parent(self, path);
+            let is_folder =
+                |top: &&Path| self.entry(top).is_some_and(|e| e.kind == FileKind::Folder);
+            path.ancestors().filter(is_folder).find_map(|top| self.repository_at(top))
+        };
+        let known = self.enclosing.borrow().get(path.as_os_str()).cloned();
+        let found = known.unwrap_or_else(|| {
+            self.enclosing.borrow_mut().entry(path.into()).or_insert_with(find).clone()
+        });
+        Some(found?)
     }
 
     fn made_by_agent(&self, path: &Path) -> bool {

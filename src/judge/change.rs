@@ -219,7 +219,7 @@ impl Judge<'_> {
         // A start-up file is one even if it is a link into the workspace.
         let is_gravest =
             matches!(place, Place::Guard | Place::System | Place::Device | Place::Everything);
-        if spelled != path
+        if spelled.as_os_str() != path.as_os_str()
             && !is_gravest
             && let named @ (Place::Startup | Place::Credentials | Place::Guard) =
                 self.policy.place_to_change(&paths::normalize(spelled))
@@ -238,10 +238,10 @@ impl Judge<'_> {
 
     /// In a temporary folder, only what the command itself has moved there is unique.
     fn threat_within(&mut self, step: &Step, path: &Path, place: Place) -> Threat {
-        let workspace = self.policy.at.workspace.clone();
+        let workspace = &self.policy.at.workspace;
         if place == Place::Workspace {
             return self
-                .threat_at(step, if workspace.starts_with(path) { &workspace } else { path });
+                .threat_at(step, if paths::is_within(workspace, path) { workspace } else { path });
         }
         let mut threat = Threat::default();
         for region in self.overlay.regions(path).into_iter().filter(|region| region.since.is_some())

@@ -64,7 +64,7 @@ impl Judge<'_> {
             let beneath = site.mounts.iter().filter(|(target, _)| is_taken(target));
             self.overlay.site = None;
             for mut local in mounted.iter().chain(beneath.map(|(_, source)| source)).cloned() {
-                local.matched = word.matched.as_ref().map(|_| local.prefix().into());
+                local.matched = word.matched.as_ref().map(|_| local.prefix().to_vec().into());
                 self.change(step, &local, here);
             }
             self.overlay.site = Some(site.clone());

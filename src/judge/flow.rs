@@ -32,7 +32,7 @@ impl Judge<'_> {
 
     /// What a path gives that names a descriptor or a process's environment.
     pub(super) fn descriptor(&self, path: &Path, process: &Segment, in_full: bool) -> Option<Word> {
-        if path.starts_with("/proc") && path.ends_with("environ") {
+        if paths::in_proc(path).is_some_and(|rest| rest.ends_with("environ")) {
             return Some(Word::any().tainted(&Taint::secret("a process's environment")));
         }
         Some(match input_of(process, paths::descriptor_number(path)?) {
@@ -107,7 +107,7 @@ impl Judge<'_> {
         let place = match self.policy.place_to_read(&path) {
             Place::Credentials | Place::Guard if !contents => Place::Outside,
             _ if contents
-                && path != spelled
+                && path.as_os_str() != spelled.as_os_str()
                 && self.policy.place_to_read(&paths::normalize(&spelled)) == Place::Credentials =>
             {
                 Place::Credentials

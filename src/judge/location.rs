@@ -43,14 +43,15 @@ impl Judge<'_> {
         }
         if let Some(path) = word.to_path_in(&process.cwd) {
             // Our own /proc/self is not the command's.
-            return match (paths::descriptor_number(&path), path.strip_prefix("/proc/self")) {
+            let own = paths::in_proc(&path).and_then(|rest| rest.strip_prefix("self").ok());
+            return match (paths::descriptor_number(&path), own) {
                 (Some(number), _) => match input_of(process, number) {
                     Some(Input::File(file)) => {
                         file.to_path().map_or(Location::Unknown, Location::Exact)
                     }
                     _ => Location::Stream,
                 },
-                (_, Ok(own)) => {
+                (_, Some(own)) => {
                     match (own.strip_prefix("root"), own.strip_prefix("cwd"), process.cwd.to_path())
                     {
                         (Ok(rest), ..) => Location::Exact(Path::new("/").join(rest)),

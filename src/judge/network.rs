@@ -74,7 +74,8 @@ impl Judge<'_> {
 
     fn sends_secret(&mut self, step: &Step, data: &Word, receiver: &str) {
         let is_spelled_out = || !secret::find(data.to_string().as_bytes()).is_empty();
-        let named = data.taint.secret.as_deref().or(data.taint.encloses.as_deref());
+        let named =
+            data.taint.secret.as_ref().or(data.taint.encloses.as_ref()).map(|it| it.as_str());
         if let Some(secret) = named.or_else(|| is_spelled_out().then_some("a token or a password"))
         {
             self.hazard(step, "secret-sent", format!("It would send {secret} to {receiver}."));

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use bstr::ByteSlice;
+use foldhash::HashMap;
 
 use super::meter::Meter;
 use super::tree::Tree;
@@ -29,7 +29,7 @@ pub(super) struct Overlay<'a> {
     real: &'a Meter<'a>,
     nodes: Tree<Node>,
     /// What folders resolve to, for as long as no link comes or goes.
-    resolved: RefCell<BTreeMap<Vec<u8>, Rc<Path>>>,
+    resolved: RefCell<HashMap<Vec<u8>, Rc<Path>>>,
     /// Whether any node may be a link, or hold one.
     has_links: bool,
     /// A path was too long to resolve, so where it leads is not known.
@@ -114,7 +114,7 @@ impl<'a> Overlay<'a> {
         if was_covered || adds_links || self.link_target(path).is_some() {
             self.resolved.get_mut().clear();
         }
-        for folder in path.ancestors().skip(1) {
+        for folder in std::iter::successors(paths::parent(path), |folder| paths::parent(folder)) {
             if self.entry(folder).is_some() {
                 break;
             }
@@ -340,7 +340,7 @@ impl World for Overlay<'_> {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        let split = paths::as_bytes(path).rsplit_once_str("/").filter(|_| self.site.is_none());
+        let split = paths::split_last(path).filter(|_| self.site.is_none());
         let Some((folder, name)) = split else { return self.resolve_anew(path) };
         let known = self.resolved.borrow().get(folder).cloned();
         let resolved = known.unwrap_or_else(|| {

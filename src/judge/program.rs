@@ -9,14 +9,12 @@ use super::Judge;
 use super::step::Step;
 use crate::effects::{self, Action, Args, Plan, Printed};
 use crate::eval::Outcome;
-use crate::model::{FileKind, Origin, Output, Part, Place, Taint, Unknown, Word, World, paths};
+use crate::model::{Origin, Output, Part, Place, Taint, Unknown, Word, World, paths};
 use crate::policy::Arguments;
 use crate::rules::schema::{Handler, Prints, Tool};
 
 /// How much of a program's file is read to tell what it is.
 const HEAD: usize = 256;
-/// The cost of looking for a program in one folder.
-const STEPS_PER_LOOK: usize = 16;
 /// Arguments with which an unlisted tool asks for its set-up code.
 const SETUP_WORDS: [&str; 9] = [
     "init",
@@ -120,7 +118,7 @@ impl Judge<'_> {
                 return Some((self.true_name(name, path), None));
             }
             _ if last.parts() != word.parts() => word.to_path_in(&step.process.cwd),
-            _ => self.search_path(step, &last),
+            _ => self.search_path(&step.process, &last),
         };
         Some((file.as_ref().map_or(name.clone(), |file| self.true_name(name, file)), file))
     }
@@ -134,30 +132,6 @@ impl Judge<'_> {
         let original = self.overlay.origin(&file);
         let other = original.file_name().unwrap_or_default().to_string_lossy();
         if self.policy.rules.tool(&other).is_some() { other.into_owned() } else { name }
-    }
-
-    /// Looks only in those folders of `PATH` where an agent or a project puts programs.
-    fn search_path(&self, step: &Step, name: &Word) -> Option<PathBuf> {
-        let at = self.policy.at;
-        let list = step.process.env.plain(b"PATH", &self.overlay)?;
-        let is_ours = |folder: &&[u8]| {
-            !folder.starts_with(b"/")
-                || folder.starts_with(b"/tmp/")
-                || folder.starts_with(paths::as_bytes(&at.workspace))
-                    && at.workspace.parent().is_some_and(|it| it.parent().is_some())
-                || self.overlay.has_touched(paths::from_bytes(folder))
-        };
-        let list = list.with_stand_ins()?;
-        self.meter.charge(list.len() / 16);
-        let folders = list
-            .split(|&byte| byte == b':')
-            .filter(is_ours)
-            .map(|folder| Word::from(folder).to_path_in(&step.process.cwd));
-        let mut files = folders.filter_map(|folder| Some(folder?.join(name.to_path()?)));
-        files.find(|file| {
-            self.meter.charge(STEPS_PER_LOOK);
-            self.overlay.entry(file).is_some_and(|entry| entry.kind != FileKind::Folder)
-        })
     }
 
     /// Follows a script that is run by its own name. False if the file is not one.

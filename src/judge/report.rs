@@ -216,7 +216,7 @@ fn secret_pieces(process: &Segment) -> BTreeSet<String> {
 fn mask(finding: &mut Finding, piece: &str) {
     let mask = |text: &str| text.replace(piece, MARKER);
     finding.reason = mask(&finding.reason);
-    finding.tool = finding.tool.as_deref().map(mask);
+    finding.tool = finding.tool.as_deref().map(|tool| mask(tool).into());
     finding.effect = finding.effect.map_text(|text| mask(&String::from_utf8_lossy(text)));
 }
 

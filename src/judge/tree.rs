@@ -1,7 +1,10 @@
 //! Values at paths, kept so that what lies above or beneath a path is found in one walk.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use ecow::EcoBytes;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use crate::model::paths;
 
@@ -10,7 +13,15 @@ pub(super) struct Tree<T>(Vec<Branch<T>>);
 
 struct Branch<T> {
     value: Option<T>,
-    children: BTreeMap<Box<[u8]>, usize>,
+    /// In the order in which they came. Most branches have none.
+    children: Option<Box<IndexMap<EcoBytes, usize, RandomState>>>,
+}
+
+impl<T> Branch<T> {
+    fn children(&self) -> impl DoubleEndedIterator<Item = (&Path, usize)> {
+        let all = self.children.iter().flat_map(|children| children.iter());
+        all.map(|(name, at)| (paths::from_bytes(name), *at))
+    }
 }
 
 /// Each name in an absolute path, and where in the path it ends.
@@ -46,7 +57,7 @@ impl<T> Tree<T> {
     }
 
     pub fn insert(&mut self, path: &Path, value: T) {
-        let empty = || Branch { value: None, children: BTreeMap::new() };
+        let empty = || Branch { value: None, children: None };
         if self.is_empty() {
             self.0.push(empty());
         }
@@ -54,7 +65,9 @@ impl<T> Tree<T> {
         for (name, _) in names(path) {
             let next = self.0.len();
             at = self.child(at, name).unwrap_or_else(|| {
-                self.0.get_mut(at).map(|parent| parent.children.insert(name.into(), next));
+                if let Some(parent) = self.0.get_mut(at) {
+                    parent.children.get_or_insert_default().insert(name.into(), next);
+                }
                 self.0.push(empty());
                 next
             });
@@ -85,19 +98,19 @@ impl<T> Tree<T> {
     /// The names in `folder` that have a value at or beneath them.
     pub fn children(&self, folder: &Path) -> impl Iterator<Item = &Path> + use<'_, T> {
         let branch = self.position(folder).and_then(|at| self.0.get(at));
-        branch.into_iter().flat_map(|it| it.children.keys()).map(|name| paths::from_bytes(name))
+        branch.into_iter().flat_map(Branch::children).map(|(name, _)| name)
     }
 
     /// The values at and beneath `folder`, each before those beneath it.
     pub fn beneath(&self, folder: &Path) -> Vec<(PathBuf, &T)> {
         let mut found = Vec::new();
-        let start = self.position(folder).map(|at| (folder.components().collect::<PathBuf>(), at));
+        let start = self.position(folder).map(|at| (paths::normalize(folder), at));
         let mut pending = Vec::from_iter(start);
         while let Some((path, at)) = pending.pop() {
-            let Some(Branch { value, children }) = self.0.get(at) else { continue };
-            let inside = children.iter().rev();
-            pending.extend(inside.map(|(name, at)| (path.join(paths::from_bytes(name)), *at)));
-            found.extend(value.as_ref().map(|value| (path, value)));
+            let Some(branch) = self.0.get(at) else { continue };
+            pending
+                .extend(branch.children().rev().map(|(name, at)| (paths::join(&path, name), at)));
+            found.extend(branch.value.as_ref().map(|value| (path, value)));
         }
         found
     }
@@ -108,6 +121,6 @@ impl<T> Tree<T> {
     }
 
     fn child(&self, parent: usize, name: &[u8]) -> Option<usize> {
-        self.0.get(parent)?.children.get(name).copied()
+        self.0.get(parent)?.children.as_ref()?.get(name).copied()
     }
 }

@@ -1,8 +1,10 @@
 //! What a command does to the machine: the facts that rules match.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::{Loss, Place, paths};
@@ -58,6 +60,21 @@ impl Effect {
         }
     }
 
+    /// What is done, and to what.
+    pub fn phrase(&self) -> (&'static str, Cow<'_, str>) {
+        match self {
+            Self::Run { program } => ("run", program.into()),
+            Self::Read { target } => ("read", target.shown()),
+            Self::Write { target, .. } => ("write", target.shown()),
+            Self::Delete { target, .. } => ("delete", target.shown()),
+            Self::Connect { host, .. } => {
+                ("connect to", host.as_deref().unwrap_or("an unknown host").into())
+            }
+            Self::Hazard { name } => ("hazard", name.into()),
+            Self::Opaque { name } => ("opaque", name.into()),
+        }
+    }
+
     /// The effect with `change` applied to the text in it that came from the command.
     pub fn map_text(&self, change: impl Fn(&[u8]) -> String) -> Self {
         let mut changed = self.clone();
@@ -76,25 +93,21 @@ impl Effect {
 
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Run { program } => write!(out, "run {program}"),
-            Self::Read { target } => write!(out, "read {target}"),
-            Self::Write { target, .. } => write!(out, "write {target}"),
-            Self::Delete { target, .. } => write!(out, "delete {target}"),
-            Self::Connect { host, .. } => {
-                write!(out, "connect to {}", host.as_deref().unwrap_or("an unknown host"))
-            }
-            Self::Hazard { name } => write!(out, "hazard {name}"),
-            Self::Opaque { name } => write!(out, "opaque {name}"),
-        }
+        let (verb, object) = self.phrase();
+        write!(out, "{verb} {object}")
+    }
+}
+
+impl Target {
+    fn shown(&self) -> Cow<'_, str> {
+        self.path
+            .as_ref()
+            .map_or("an unknown path".into(), |path| paths::as_bytes(path).to_str_lossy())
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.path {
-            Some(path) => out.write_str(&path.to_string_lossy()),
-            None => out.write_str("an unknown path"),
-        }
+        out.write_str(&self.shown())
     }
 }

@@ -28,9 +28,33 @@ pub fn join(folder: &Path, name: &Path) -> PathBuf {
 
 /// [`Path::starts_with`] for resolved paths, whose bytes compare many times faster than components.
 pub fn is_within(path: &Path, folder: &Path) -> bool {
+    below(path, folder).is_some()
+}
+
+/// What a resolved path has after `folder`: nothing, or a slash and more.
+pub fn below<'a>(path: &'a Path, folder: &Path) -> Option<&'a [u8]> {
     let folder = as_bytes(folder);
-    let rest = as_bytes(path).strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder));
-    matches!(rest, Some([] | [b'/', ..]))
+    let rest = as_bytes(path).strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder))?;
+    matches!(rest, [] | [b'/', ..]).then_some(rest)
+}
+
+/// [`Path::parent`] for a resolved path, and as much faster.
+pub fn parent(path: &Path) -> Option<&Path> {
+    let (folder, name) = split_last(path)?;
+    (!name.is_empty()).then(|| from_bytes(if folder.is_empty() { b"/" } else { folder }))
+}
+
+/// What comes before and after the last slash.
+pub fn split_last(path: &Path) -> Option<(&[u8], &[u8])> {
+    let slash = as_bytes(path).iter().rposition(|&byte| byte == b'/')?;
+    let (folder, name) = as_bytes(path).split_at_checked(slash)?;
+    Some((folder, name.get(1..)?))
+}
+
+/// What a path names beneath `/proc`, however it is spelled.
+pub fn in_proc(path: &Path) -> Option<&Path> {
+    let may_be = matches!(as_bytes(path), [b'/', b'p' | b'/' | b'.', ..]);
+    may_be.then(|| path.strip_prefix("/proc").ok())?
 }
 
 /// Removes `.` and `..` by spelling alone, as `cd` does.
@@ -84,10 +108,9 @@ fn descend(world: &(impl World + ?Sized), at: &mut PathBuf, path: &Path, links_l
 /// Like [`resolve`], but stops at a link in the last component, as `rm` and `mv` do. A trailing
 /// slash or dot makes them follow it after all.
 pub fn resolve_parent(world: &dyn World, path: &Path) -> PathBuf {
-    let follows = as_bytes(path).ends_with(b"/") || as_bytes(path).ends_with(b"/.");
-    match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) if !follows => join(&resolve(world, parent), name.as_ref()),
-        _ => resolve(world, path),
+    match split_last(path) {
+        None | Some((_, b"" | b"." | b"..")) => resolve(world, path),
+        Some((folder, name)) => join(&resolve(world, from_bytes(folder)), from_bytes(name)),
     }
 }
 

@@ -1,7 +1,10 @@
 //! A map that is cheap to copy and to compare with its copies, as every branch and segment does.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
 use std::rc::Rc;
+
+use foldhash::SharedSeed;
+use foldhash::quality::SeedableRandomState;
 
 pub type Name = Rc<[u8]>;
 
@@ -38,10 +41,9 @@ impl<T: ?Sized> Clone for Node<T> {
     }
 }
 
+/// The seed differs from process to process, so nothing may depend on the order of the nodes.
 fn hash(name: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(name);
-    hasher.finish()
+    SeedableRandomState::with_seed(0, SharedSeed::global_random()).hash_one(name)
 }
 
 fn child(hash: u64, shift: u32) -> usize {
@@ -115,6 +117,9 @@ impl<T: ?Sized> Table<T> {
     /// The names whose entries the two tables do not share, sorted.
     pub fn differences(&self, other: &Self) -> Vec<Name> {
         let mut names = Vec::new();
+        if self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr) {
+            return names;
+        }
         self.compare(other, &mut |name| {
             let shared = self.get(name).zip(other.get(name)).is_some_and(|(a, b)| Rc::ptr_eq(a, b));
             if !shared {

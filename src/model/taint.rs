@@ -10,9 +10,9 @@ pub struct Taint {
     pub decoded: bool,
     pub processes: Processes,
     /// The name of a secret that the text holds, such as `$API_TOKEN` or `.env`.
-    pub secret: Option<Rc<str>>,
+    pub secret: Option<Rc<String>>,
     /// The name of a secret file in the folder of which the text is an archive.
-    pub encloses: Option<Rc<str>>,
+    pub encloses: Option<Rc<String>>,
 }
 
 /// Which running processes the text is about.
@@ -28,7 +28,7 @@ pub enum Processes {
 
 impl Taint {
     pub fn secret(name: &str) -> Self {
-        Self { secret: Some(name.into()), ..Self::default() }
+        Self { secret: Some(Rc::new(name.into())), ..Self::default() }
     }
 
     pub fn downloaded() -> Self {

@@ -1,15 +1,22 @@
 //! Showing users' text without letting it act as anything but text.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Access, Segment, Word, secret};
 
 /// Escapes control characters, bidirectional and invisible marks, and bytes that are not UTF-8.
 pub fn visible(bytes: &[u8]) -> String {
-    if let Ok(text) = str::from_utf8(bytes)
-        && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'))
+    as_visible(bytes).into_owned()
+}
+
+/// [`visible`], without a copy of text that needs no escapes.
+pub fn as_visible(bytes: &[u8]) -> Cow<'_, str> {
+    // Without an early end, the loop takes many bytes at a time.
+    if bytes.iter().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
+        && let Ok(text) = str::from_utf8(bytes)
     {
-        return text.to_owned();
+        return text.into();
     }
     let mut shown = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -24,7 +31,7 @@ pub fn visible(bytes: &[u8]) -> String {
             let _ = write!(shown, "\\x{byte:02x}");
         }
     }
-    shown
+    shown.into()
 }
 
 fn is_deceptive(character: char) -> bool {
@@ -77,10 +84,11 @@ pub fn command_opening(segment: &Segment, most: usize) -> String {
 }
 
 fn push_quoted(line: &mut String, word: &Word) {
-    let text = match word.known().filter(|_| word.taint.secret.is_none()) {
-        Some(text) => visible(&secret::redact(text)),
-        None => visible(redacted(word).as_bytes()),
+    let clean = match word.known().filter(|_| word.taint.secret.is_none()) {
+        Some(text) => secret::redact(text),
+        None => redacted(word).into_bytes().into(),
     };
+    let text = as_visible(&clean);
     let is_special = |byte| matches!(byte, b' ' | b'\'' | b'"');
     if word.known().is_some() && (text.is_empty() || text.bytes().any(is_special)) {
         line.push_str(&shlex::try_quote(&text).unwrap_or_default());

@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use ecow::EcoString;
+
 use super::{Decision, Effect, Segment, SegmentId};
 
 #[derive(Clone, Debug, Default)]
@@ -23,11 +25,11 @@ pub struct Verdict {
 pub struct Finding {
     pub effect: Effect,
     /// The program that has the effect, by its name in the rules.
-    pub tool: Option<String>,
+    pub tool: Option<EcoString>,
     /// `None` where the finding is about the text as a whole.
     pub segment: Option<SegmentId>,
     pub decision: Decision,
-    pub rule: String,
+    pub rule: EcoString,
     pub source: Option<Source>,
     /// One plain sentence for the operator. The agent never sees it.
     pub reason: String,

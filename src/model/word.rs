@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
+use ecow::EcoBytes;
 
 use super::{Search, Taint, paths};
 
@@ -16,7 +17,7 @@ pub struct Word {
     parts: Parts,
     pub taint: Taint,
     /// The absolute pattern that this word is one match of, if a glob produced it.
-    pub matched: Option<Rc<[u8]>>,
+    pub matched: Option<Rc<Vec<u8>>>,
 }
 
 /// Nearly every word has one part, which then takes no allocation of its own.
@@ -51,10 +52,20 @@ impl Parts {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
-    Bytes(Vec<u8>),
+    /// Short text takes no allocation, and copies of long text share one.
+    Bytes(EcoBytes),
     /// A pattern that was not expanded, because its matches are too many or not knowable.
-    Glob(Vec<u8>),
+    Glob(EcoBytes),
     Unknown(Unknown),
+}
+
+impl Part {
+    /// `EcoBytes::from` would copy long text a byte at a time.
+    fn copy_of(bytes: &[u8]) -> Self {
+        let mut copy = EcoBytes::with_capacity(bytes.len());
+        copy.extend_from_slice(bytes);
+        Self::Bytes(copy)
+    }
 }
 
 /// What is still known about text that is not.
@@ -116,7 +127,7 @@ impl Word {
         match self.parts.last_mut() {
             Some(Part::Bytes(last)) => last.extend_from_slice(bytes),
             _ if bytes.is_empty() => {}
-            _ => self.parts.push(Part::Bytes(bytes.to_vec())),
+            _ => self.parts.push(Part::copy_of(bytes)),
         }
     }
 
@@ -130,11 +141,10 @@ impl Word {
     }
 
     pub fn append(&mut self, other: &Self) {
-        for part in other.parts() {
-            match part {
-                Part::Bytes(bytes) => self.push_bytes(bytes),
-                _ => self.push(part.clone()),
-            }
+        if self.is_empty() {
+            self.parts.clone_from(&other.parts);
+        } else {
+            other.parts().iter().for_each(|part| self.push(part.clone()));
         }
         self.taint.absorb(&other.taint);
         if self.matched.is_none() {
@@ -274,15 +284,14 @@ impl Word {
 
 impl From<Vec<u8>> for Word {
     fn from(bytes: Vec<u8>) -> Self {
-        let mut word = Self::default();
-        word.push(Part::Bytes(bytes));
-        word
+        bytes.as_slice().into()
     }
 }
 
 impl From<&[u8]> for Word {
     fn from(bytes: &[u8]) -> Self {
-        bytes.to_vec().into()
+        let parts = if bytes.is_empty() { Parts::None } else { Parts::One(Part::copy_of(bytes)) };
+        Self { parts, ..Self::default() }
     }
 }
 

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::decide::is_host;
-use super::places::reach;
+use super::patterns::reach;
 use super::{Fact, Policy};
 use crate::effects::{Args, address};
 use crate::model::{Decision, Effect, Finding, Source, Word, paths, text};
@@ -103,10 +103,10 @@ impl Policy<'_> {
         let (objection, source, reason) = self.objection(name, helper, Some((arguments, cwd)))?;
         Some(Finding {
             effect: Effect::Run { program: name.to_owned() },
-            tool: Some(name.to_owned()),
+            tool: Some(name.into()),
             segment: None,
             decision: objection.decision(),
-            rule: objection.rule().to_owned(),
+            rule: objection.rule().into(),
             source: Some(source),
             reason,
             safer: None,

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Policy;
-use super::places::{lies_beneath, reach};
+use super::patterns::reach;
+use super::places::lies_beneath;
 use crate::effects::{Args, Truth, address};
 use crate::model::{Decision, Effect, Finding, Segment, Source, Word, pattern, text};
 use crate::rules::schema::{EffectKind, List, Located, Matcher, Network, Rule};
@@ -76,10 +77,10 @@ impl Policy<'_> {
         }
         let rule = winner.map(|winner| &winner.rule.value);
         Finding {
-            tool: fact.tool.map(str::to_owned),
+            tool: fact.tool.map(Into::into),
             segment: None,
             decision: winner.map_or(Decision::Allow, |winner| winner.decision),
-            rule: rule.map_or(DEFAULT_RULE, |rule| &rule.id).to_owned(),
+            rule: rule.map_or(DEFAULT_RULE, |rule| &rule.id).into(),
             source: winner
                 .map(|winner| Source { file: winner.loaded.file.clone(), line: winner.rule.line }),
             reason: winner.map(|winner| self.reason(&winner, &fact)).unwrap_or_default(),

@@ -3,6 +3,7 @@
 mod constraints;
 mod decide;
 mod names;
+mod patterns;
 mod places;
 mod search;
 mod secrets;
@@ -30,7 +31,7 @@ pub struct Policy<'a> {
     pub world: &'a dyn World,
     /// The linked worktrees that the command itself adds.
     pub new_worktrees: Vec<PathBuf>,
-    places: OnceCell<places::PlacePatterns<'a>>,
+    places: OnceCell<patterns::PlacePatterns<'a>>,
     /// Whether each file with a secret's name that has been read holds one.
     holds_secret: RefCell<BTreeMap<PathBuf, bool>>,
 }

@@ -1,10 +1,11 @@
 //! What a file's name says about it.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::places::PlacePatterns;
-use crate::model::{ChangeKind, Place, Situation};
+use super::patterns::PlacePatterns;
+use crate::model::{ChangeKind, Place, Situation, paths};
 use crate::rules::Rules;
 use crate::rules::schema::{Files, List};
 
@@ -23,14 +24,16 @@ pub(super) fn is_named(name: &OsStr, rules: &Rules, pick: fn(&Files) -> &List) -
     })
 }
 
-/// Whether any component of `path` below `root` has such a name.
+/// Whether any component of a resolved path below `root` has such a name.
 pub(super) fn is_within(
     path: &Path,
     root: &Path,
     rules: &Rules,
     pick: fn(&Files) -> &List,
 ) -> bool {
-    path.strip_prefix(root).is_ok_and(|rest| rest.iter().any(|name| is_named(name, rules, pick)))
+    let rest = paths::below(path, root).unwrap_or_default();
+    let mut names = rest.split(|&byte| byte == b'/').filter(|name| !name.is_empty());
+    names.any(|name| is_named(OsStr::from_bytes(name), rules, pick))
 }
 
 /// Whether a tool made a path and can make it again, given its state in git, if it has one.

@@ -5,124 +5,15 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::Policy;
+use super::patterns::{PlacePatterns, reach};
 use crate::model::{FileKind, Place, Situation, paths};
-use crate::rules::Rules;
-use crate::rules::schema::{List, Places};
 
-const PROJECT_RULES: &str = ".guardsh.toml";
-
-type Pick = fn(&Places) -> &List;
-
-/// Of two patterns that reach equally far, the later wins.
-const PLACES: [(Place, Pick); 8] = [
-    (Place::Temporary, |places| &places.temporary),
-    (Place::Cache, |places| &places.cache),
-    (Place::Device, |places| &places.device),
-    (Place::Sink, |places| &places.sink),
-    (Place::System, |places| &places.system),
-    (Place::Outside, |places| &places.outside),
-    (Place::Startup, |places| &places.startup),
-    (Place::Credentials, |places| &places.credentials),
-];
-
-/// How many bytes of `path` a pattern matches, if it matches the path or a folder above it.
-/// `~` is HOME, a relative pattern starts in the workspace, and a bare name is anywhere in it.
-pub(super) fn reach(pattern: &str, path: &Path, at: &Situation) -> Option<usize> {
-    let whole = paths::as_bytes(path);
-    let pattern = pattern.strip_suffix('/').unwrap_or(pattern).as_bytes();
-    let below = |base: &Path| {
-        let base = paths::as_bytes(base);
-        let rest = whole.strip_prefix(base.strip_suffix(b"/").unwrap_or(base))?;
-        (rest.is_empty() || rest.starts_with(b"/")).then_some(rest)
-    };
-    let (pattern, rest) = match pattern {
-        [b'~', pattern @ ..] => (pattern, below(at.home.as_deref()?)?),
-        [] | [b'/', ..] | [b'*', b'*', b'/', ..] => (pattern, whole),
-        b"." => return below(&at.workspace).map(|rest| whole.len() - rest.len()),
-        _ => {
-            let anchor: &[u8] = if pattern.contains(&b'/') { b"/" } else { b"**/" };
-            let anchored = [anchor, pattern.strip_prefix(b"./").unwrap_or(pattern)].concat();
-            let rest = below(&at.workspace)?;
-            return Some(whole.len() - rest.len() + reach_from(&anchored, rest)?);
-        }
-    };
-    Some(whole.len() - rest.len() + reach_from(pattern, rest)?)
-}
-
-fn is_special(byte: &u8) -> bool {
-    matches!(byte, b'*' | b'?' | b'[' | b'{' | b'\\')
-}
-
-fn reach_from(pattern: &[u8], path: &[u8]) -> Option<usize> {
-    let mut ends = (0..=path.len()).filter(|&at| path.get(at).is_none_or(|&byte| byte == b'/'));
-    // Most patterns differ from the path within a few bytes, long before any wildcard.
-    let same = pattern
-        .iter()
-        .zip(path)
-        .take_while(|(one, other)| one == other && !is_special(one))
-        .count();
-    match (pattern.get(same), pattern.strip_prefix(b"**")) {
-        (None, _) => path.get(same).is_none_or(|&byte| byte == b'/').then_some(same),
-        (_, Some(tail)) if !tail.iter().any(is_special) => {
-            ends.find(|&end| path.get(..end).is_some_and(|start| start.ends_with(tail)))
-        }
-        (Some(byte), _) if is_special(byte) => ends.find(|&end| {
-            path.get(..end).is_some_and(|start| fast_glob::glob_match(pattern, start))
-        }),
-        _ => None,
-    }
-}
-
-/// The patterns of all places. Each has the byte that one of a path's names must start with for it
-/// to match, or else 0. That rules out most of them at a glance.
-pub(super) struct PlacePatterns<'r>(Vec<(u8, Place, &'r str)>);
-
-impl<'r> PlacePatterns<'r> {
-    pub fn of(rules: &'r Rules) -> Self {
-        let initial = |pattern: &str| match *pattern.as_bytes() {
-            [b'/', first, ..] | [b'~', b'/', first, ..] | [b'*', b'*', b'/', first, ..]
-                if !is_special(&first) =>
-            {
-                first
-            }
-            _ => 0,
-        };
-        let mut all = Vec::with_capacity(256);
-        for (place, pick) in PLACES {
-            let patterns = rules.list(move |policy| pick(&policy.places));
-            all.extend(patterns.map(|pattern| (initial(pattern), place, pattern)));
-        }
-        Self(all)
-    }
-
-    /// The place by its spelling alone, and how much of the path says so.
-    pub fn place(&self, path: &Path, at: &Situation) -> (usize, Place) {
-        let bit = |byte: u8| 1_u128 << (byte % 128);
-        let names = paths::as_bytes(path).split(|&byte| byte == b'/');
-        let initials = names.filter_map(<[u8]>::first).fold(bit(0), |all, &first| all | bit(first));
-        let mut best = (reach("~", path, at).unwrap_or(0), Place::Outside);
-        let mut anywhere = None;
-        for &(_, place, pattern) in self.0.iter().filter(|it| initials & bit(it.0) != 0) {
-            match reach(pattern, path, at) {
-                Some(length) if pattern.starts_with("**") => anywhere = Some((length, place)),
-                Some(length) if length >= best.0 => best = (length, place),
-                _ => {}
-            }
-        }
-        let is_open = || at.workspace.parent().is_none() || Some(&at.workspace) == at.home.as_ref();
-        if let Some(length) = reach(".", path, at).filter(|&length| length >= best.0 && !is_open())
-        {
-            best = (length, Place::Workspace);
-        }
-        // A scratch repository's hooks and settings steer nothing that lasts.
-        anywhere.filter(|_| !matches!(best.1, Place::Temporary | Place::Cache)).unwrap_or(best)
-    }
-}
+const PROJECT_RULES: &[u8] = b"/.guardsh.toml";
 
 impl Policy<'_> {
     /// The place of a resolved path that is read.
     pub fn place_to_read(&self, path: &Path) -> Place {
-        if self.at.guard_state.as_ref().is_some_and(|state| path.starts_with(state)) {
+        if self.at.guard_state.as_ref().is_some_and(|state| paths::is_within(path, state)) {
             return Place::Guard;
         }
         let (length, place) = self.places().place(path, self.at);
@@ -133,7 +24,7 @@ impl Policy<'_> {
             {
                 Place::Workspace
             }
-            Place::Startup | Place::Outside if path.starts_with(&self.at.workspace) => {
+            Place::Startup | Place::Outside if paths::is_within(path, &self.at.workspace) => {
                 Place::Workspace
             }
             Place::Startup => Place::Outside,
@@ -143,9 +34,9 @@ impl Policy<'_> {
 
     /// The place of a resolved path that is written or deleted.
     pub fn place_to_change(&self, path: &Path) -> Place {
-        let is_project_rules = path.file_name().is_some_and(|name| name == PROJECT_RULES)
+        let is_project_rules = paths::as_bytes(path).ends_with(PROJECT_RULES)
             && path.parent() == Some(&self.at.workspace);
-        if is_project_rules || self.guard_paths().any(|own| path.starts_with(own)) {
+        if is_project_rules || self.guard_paths().any(|own| paths::is_within(path, own)) {
             return Place::Guard;
         }
         match self.places().place(path, self.at) {
@@ -154,7 +45,9 @@ impl Policy<'_> {
             }
             (_, Place::Temporary) if self.is_in_starting_repository(path) => Place::Workspace,
             // Where the workspace is all of HOME or of `/`, only what is new is part of it.
-            (_, Place::Outside) if path.starts_with(&self.at.workspace) && self.is_new(path) => {
+            (_, Place::Outside)
+                if paths::is_within(path, &self.at.workspace) && self.is_new(path) =>
+            {
                 Place::Workspace
             }
             (_, place) => place,
@@ -168,11 +61,11 @@ impl Policy<'_> {
             Place::Everything
         } else if self
             .guard_paths()
-            .any(|own| own.starts_with(path) && self.world.entry(own).is_some())
+            .any(|own| paths::is_within(own, path) && self.world.entry(own).is_some())
         {
             Place::Guard
         } else if matches!(place, Place::Temporary | Place::Cache)
-            && self.at.workspace.starts_with(path)
+            && paths::is_within(&self.at.workspace, path)
         {
             Place::Workspace
         } else if place == Place::Temporary
@@ -202,7 +95,7 @@ impl Policy<'_> {
     pub fn is_vital(&self, path: &Path) -> bool {
         let length = paths::as_bytes(path).len();
         path.parent().is_none()
-            || self.at.home.as_ref().is_some_and(|home| home.starts_with(path))
+            || self.at.home.as_ref().is_some_and(|home| paths::is_within(home, path))
             || (self.rules.list(|policy| &policy.places.vital))
                 .any(|it| reach(it, path, self.at) == Some(length))
     }

@@ -10,7 +10,6 @@ mod requirement;
 pub mod schema;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -38,7 +37,7 @@ pub struct Rules {
     pub was_compiled: bool,
     layers: Vec<Loaded>,
     version: String,
-    decoded: RefCell<BTreeMap<String, Option<Rc<Tool>>>>,
+    decoded: RefCell<foldhash::HashMap<String, Option<Rc<Tool>>>>,
 }
 
 /// One layer's rules.

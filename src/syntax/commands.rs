@@ -107,7 +107,7 @@ impl Parser<'_> {
             let mut command = self.command()?;
             let piped = self.skip_blanks() == Some(b'|') && !self.at("||") && self.eat("|");
             if piped && self.eat("&") {
-                let target = Target::Duplicate(vec![Piece::Plain(b"1".to_vec())]);
+                let target = Target::Duplicate(vec![Piece::Plain(b"1".into())]);
                 command.redirects.push(Redirect { descriptor: Descriptor::Number(2), target });
             }
             commands.push(command);
@@ -259,7 +259,7 @@ impl Parser<'_> {
             return Ok(Some(Element { subscript, append, value: Word::new() }));
         }
         if let Some(inner) = subscript {
-            let mut text = vec![Piece::Plain(b"[".to_vec())];
+            let mut text = vec![Piece::Plain(b"[".into())];
             text.extend(inner);
             push_plain(&mut text, b"]");
             push_all(word, self.with_hidden_substitutions(start, text)?);

@@ -11,11 +11,6 @@ pub type Parsed<T> = Result<T, Error>;
 /// Moving a byte is at least this many times cheaper than parsing it.
 const MOVES_PER_READ: usize = 256;
 
-const KEYWORDS: [&str; 22] = [
-    "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case",
-    "in", "esac", "function", "coproc", "time", "{", "}", "!", "[[", "]]",
-];
-
 pub struct Parser<'a> {
     pub script: &'a mut Script,
     pub dialect: Dialect<'a>,
@@ -72,8 +67,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Consumes `text` if it comes next.
+    #[inline(always)]
     pub fn eat(&mut self, text: &str) -> bool {
-        self.peek();
+        self.peek() == text.bytes().next() && self.eat_across_continuations(text)
+    }
+
+    fn eat_across_continuations(&mut self, text: &str) -> bool {
         let start = self.position();
         for byte in text.bytes() {
             if self.peek() != Some(byte) {
@@ -168,8 +167,20 @@ impl<'a> Parser<'a> {
     pub fn keyword(&mut self) -> Option<&'static str> {
         let first = self.skip_blanks()?;
         let start = self.position();
-        let mut candidates = KEYWORDS.into_iter().filter(|word| word.bytes().next() == Some(first));
-        let found = candidates.find(|word| self.eat_word(word));
+        let candidates: &[&str] = match first {
+            b'c' => &["case", "coproc"],
+            b'd' => &["do", "done"],
+            b'e' => &["elif", "else", "esac"],
+            b'f' => &["fi", "for", "function"],
+            b'i' => &["if", "in"],
+            b's' => &["select"],
+            b't' => &["then", "time"],
+            b'u' => &["until"],
+            b'w' => &["while"],
+            b'{' | b'}' | b'!' | b'[' | b']' => &["{", "}", "!", "[[", "]]"],
+            _ => &[],
+        };
+        let found = candidates.iter().copied().find(|word| self.eat_word(word));
         self.seek(start);
         found
     }

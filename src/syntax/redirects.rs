@@ -38,7 +38,7 @@ impl Parser<'_> {
         self.skip_blanks();
         let start = self.position();
         let word = if operator.ends_with('&') && self.eat("-") {
-            vec![Piece::Plain(b"-".to_vec())]
+            vec![Piece::Plain(b"-".into())]
         } else {
             self.required_word(Patterns::Always, "a word after the redirection")?
         };

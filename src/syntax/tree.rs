@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use ecow::EcoBytes;
+
 pub type List = Vec<Chain>;
 
 /// Pipelines joined by `&&` and `||`.
@@ -163,9 +165,9 @@ pub type Word = Vec<Piece>;
 #[derive(Clone, Debug)]
 pub enum Piece {
     /// Unquoted text, in which braces, tildes and patterns are special.
-    Plain(Vec<u8>),
+    Plain(EcoBytes),
     /// Text that stands for itself.
-    Quoted(Vec<u8>),
+    Quoted(EcoBytes),
     Double(Word),
     Parameter(Box<Parameter>),
     Command(List),
@@ -264,7 +266,7 @@ pub fn push_plain(word: &mut Word, text: &[u8]) {
     match word.last_mut() {
         Some(Piece::Plain(last)) => last.extend_from_slice(text),
         _ if text.is_empty() => {}
-        _ => word.push(Piece::Plain(text.to_vec())),
+        _ => word.push(Piece::Plain(text.into())),
     }
 }
 
@@ -280,7 +282,7 @@ pub fn push_all(word: &mut Word, pieces: Word) {
 pub fn push_quoted(word: &mut Word, text: &[u8]) {
     match word.last_mut() {
         Some(Piece::Quoted(last)) => last.extend_from_slice(text),
-        _ => word.push(Piece::Quoted(text.to_vec())),
+        _ => word.push(Piece::Quoted(text.into())),
     }
 }
 

@@ -185,7 +185,7 @@ impl Replay {
 
 impl Ruling {
     fn of(verdict: &Verdict) -> Self {
-        Self { verdict: verdict.decision(), rule: verdict.deciding().map(|it| it.rule.clone()) }
+        Self { verdict: verdict.decision(), rule: verdict.deciding().map(|it| it.rule.to_string()) }
     }
 
     fn logged(record: &Record) -> Self {

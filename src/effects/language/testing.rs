@@ -91,7 +91,8 @@ fn describe(action: &Action) -> Option<String> {
         Action::MakeFolder(path) => format!("mkdir {}", show(path)),
         Action::ChangeFolder(path) => format!("cd {}", show(path)),
         Action::Connect { address, sends } => {
-            let sends = sends.as_ref().map(|data| data.taint.secret.as_deref().unwrap_or("data"));
+            let sends =
+                sends.as_ref().map(|data| data.taint.secret.as_ref().map_or("data", |name| name));
             format!(
                 "connect {}{}",
                 show(address),

@@ -64,7 +64,7 @@ impl Evaluator<'_> {
         }
         if listed > MAX_WORDS || cost > self.steps_left() / 2 {
             // What is inside is still expanded, for the commands that it may hold.
-            let mut whole = vec![Piece::Plain(self.holes.mark(Word::any()))];
+            let mut whole = vec![Piece::Plain(self.holes.mark(Word::any()).into())];
             whole.extend(word.iter().filter(|piece| !matches!(piece, Piece::Plain(_))).cloned());
             fields.loosen();
             return Some(vec![whole]);
@@ -78,9 +78,8 @@ impl Evaluator<'_> {
 fn size(word: &[Piece]) -> usize {
     let piece = |piece: &Piece| match piece {
         Piece::Plain(text) => 1 + text.len() / 2,
-        Piece::Quoted(text) | Piece::LateText(text) | Piece::LateCommand(text) => {
-            1 + text.len() / 16
-        }
+        Piece::Quoted(text) => 1 + text.len() / 16,
+        Piece::LateText(text) | Piece::LateCommand(text) => 1 + text.len() / 16,
         Piece::Double(inner) => size(inner),
         _ => 16,
     };

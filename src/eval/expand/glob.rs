@@ -41,7 +41,7 @@ impl Evaluator<'_> {
         let mut escaped = field.blank.clone();
         for (part, quoted) in &field.parts {
             match part {
-                Part::Bytes(bytes) if *quoted => escaped.push(Part::Bytes(literal(bytes))),
+                Part::Bytes(bytes) if *quoted => escaped.push(Part::Bytes(literal(bytes).into())),
                 _ => escaped.push(part.clone()),
             }
         }
@@ -219,7 +219,7 @@ fn unexpanded(escaped: &Word, options: pattern::Options) -> Word {
         let (plain, wild) = text.split_at(first_wild(text, options).unwrap_or(text.len()));
         word.push_bytes(Pattern::new(plain, options).literal().unwrap_or(plain));
         if !wild.is_empty() {
-            word.push(Part::Glob(wild.to_vec()));
+            word.push(Part::Glob(wild.into()));
         }
     }
     word

@@ -106,7 +106,7 @@ impl Evaluator<'_> {
                     let text =
                         run.get(..run.len() - usize::from(separator.is_some())).unwrap_or_default();
                     if !text.is_empty() {
-                        field.push(Some(Part::Bytes(text.to_vec())), false, &word);
+                        field.push(Some(Part::Bytes(text.into())), false, &word);
                     }
                     let Some(separator) = separator else { break };
                     let is_blank = separators.is_blank(separator);

@@ -108,6 +108,7 @@ impl Evaluator<'_> {
         }
         let declares = builtins::declares(name);
         let mut call = Call::default();
+        call.argv.words.reserve_exact(words.len());
         for word in words {
             if let Some(Piece::Array(elements)) = word.last() {
                 let mut text = self.text(state, word.split_last().map_or(&[], |(_, name)| name));
@@ -216,12 +217,7 @@ impl Evaluator<'_> {
     pub fn program(&mut self, mut state: State, call: &mut Call) -> Flow {
         let name = call.argv.words.first().cloned().unwrap_or_default();
         if let Some(name) = name.known() {
-            let alias = self.summary(&state, Space::Alias, name);
-            if let Some(text) =
-                alias.value.text().filter(|text| text.known().is_none() && text.size() > 0)
-            {
-                self.unknown_alias(&mut state, name, text);
-            }
+            self.note_unknown_alias(&mut state, name);
             if let Some(path) = self.choose(&mut state, Space::Hashed, name).value.text() {
                 call.argv.words.splice(..1, [path.clone()]);
             }
@@ -253,7 +249,12 @@ impl Evaluator<'_> {
     }
 
     /// An alias whose text is unknown could not be replaced when the line was read.
-    fn unknown_alias(&mut self, state: &mut State, name: &[u8], text: &Word) {
+    fn note_unknown_alias(&mut self, state: &mut State, name: &[u8]) {
+        if state.table(Space::Alias).is_unused() {
+            return;
+        }
+        let alias = self.summary(state, Space::Alias, name);
+        let Some(text) = alias.value.text().filter(|text| text.known().is_none()) else { return };
         let slot = self.alternatives(state, Space::Alias, name);
         let unknown =
             slot.iter().filter_map(|one| one.binding.value.text()).any(|t| t.known().is_none());
@@ -359,7 +360,7 @@ fn with_keywords_first(
             continue;
         };
         let value =
-            [Piece::Plain(rest.to_vec())].into_iter().chain(word.iter().skip(1).cloned()).collect();
+            [Piece::Plain(rest.into())].into_iter().chain(word.iter().skip(1).cloned()).collect();
         let element = syntax::Element { subscript: None, append: false, value };
         assignments.push(Assignment { name: name.to_vec(), element });
     }

@@ -33,6 +33,10 @@ pub fn is_secret_name(name: &[u8]) -> bool {
 
 /// Where `text` holds something shaped like a secret: in order, and without overlaps.
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
+    if may_hold_secret(text) { scan(text) } else { Vec::new() }
+}
+
+fn scan(text: &[u8]) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut client = None;
     let mut at = 0;
@@ -52,6 +56,19 @@ pub fn find(text: &[u8]) -> Vec<Range<usize>> {
         found.extend(secret);
     }
     found
+}
+
+/// Rules out most paths and names at little cost. A secret needs a long run, or an option, or a
+/// mark such as `=` or a blank.
+fn may_hold_secret(text: &[u8]) -> bool {
+    let (mut run, mut previous) = (0, b'/');
+    text.iter().any(|&byte| {
+        let starts_option = byte == b'-' && matches!(previous, b'/' | b'.');
+        (run, previous) = (if byte == b'/' { 0 } else { run + 1 }, byte);
+        starts_option
+            || run >= shapes::SHORTEST_RUN
+            || !(is_word_byte(byte) || b"/.".contains(&byte))
+    })
 }
 
 /// `text` with each secret replaced by a marker.

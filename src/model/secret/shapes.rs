@@ -7,6 +7,8 @@ use bstr::ByteSlice;
 use super::{before, from, is_word_byte, run};
 
 const SHORTEST_TOKEN: usize = 16;
+/// Each of these secrets starts with a dash, or with this many word bytes and dots.
+pub const SHORTEST_RUN: usize = "discord.com".len();
 
 /// Each provider's prefix, and the unbroken run of letters and digits that must follow it.
 /// Together they are never shorter than [`has_long_run`] asks.

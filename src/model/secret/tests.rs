@@ -119,6 +119,13 @@ proptest! {
     })]
 
     #[test]
+    fn the_quick_look_passes_over_no_secret(
+        text in r"(mysql|curl|-u|-p|--token|eyJ|xoxb-|discord|com|/api/webhooks/|a1B2c3|[/.]){0,12}"
+    ) {
+        prop_assert_eq!(find(text.as_bytes()), scan(text.as_bytes()));
+    }
+
+    #[test]
     fn ranges_are_ordered_and_within_the_text(
         text in r#"(token|password|curl|mysql|-u|-p|--|://|eyJ|sk-|Bearer|a1B2c3D4e5|-----BEGIN PRIVATE KEY|-----|[ =:@."'\\%\n]){0,40}"#
     ) {

@@ -25,7 +25,7 @@ pub use rollout::Rollout;
 pub use rule::{EffectKind, Matcher, Network, Rule};
 pub use rule_set::RuleSet;
 pub use step::{Condition, Does, Language, Prints, Step, Subject};
-pub use tool::{Operand, OperandKind, Tool, ValueKind, Verb};
+pub use tool::{Operand, OperandKind, Tool, ValueKind, Verb, spellings};
 
 use crate::model::Decision;
 

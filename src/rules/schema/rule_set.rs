@@ -11,6 +11,8 @@ use super::{EffectKind, Located, Matcher, Rule, unversioned};
 pub struct RuleSet {
     slots: Vec<Slot>,
     compiled: Vec<u8>,
+    /// The positions of the slots that each kind of effect passes, found when it first occurs.
+    by_kind: [OnceCell<Vec<usize>>; u8::BITS as usize],
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -55,15 +57,23 @@ impl RuleSet {
         kind: EffectKind,
         tool: Option<&str>,
     ) -> impl Iterator<Item = &Located<Rule>> {
-        let (kind, tool) = (bits(&[kind]), tool.map_or(u64::MAX, tool_bit));
-        let passes =
-            move |slot: &&Slot| slot.sieve.kinds & kind != 0 && slot.sieve.tools & tool == tool;
-        self.slots.iter().filter(passes).map(|slot| self.rule(slot))
+        let passing = || {
+            let all = self.slots.iter().enumerate();
+            all.filter(|(_, slot)| slot.sieve.kinds & bits(&[kind]) != 0)
+                .map(|(at, _)| at)
+                .collect()
+        };
+        let positions =
+            self.by_kind.get(kind as usize).map_or(&[][..], |it| it.get_or_init(passing));
+        let tool = tool.map_or(u64::MAX, tool_bit);
+        let slots = positions.iter().filter_map(|&at| self.slots.get(at));
+        slots.filter(move |slot| slot.sieve.tools & tool == tool).map(|slot| self.rule(slot))
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&Located<Rule>) -> bool) {
         let slots = std::mem::take(&mut self.slots);
         self.slots = slots.into_iter().filter(|slot| keep(self.rule(slot))).collect();
+        self.by_kind = Default::default();
     }
 
     fn rule<'a>(&self, slot: &'a Slot) -> &'a Located<Rule> {
@@ -81,7 +91,7 @@ impl FromIterator<Located<Rule>> for RuleSet {
             let sieve = Sieve::of(rule.value.clause()?.1);
             Some(Slot { sieve, start: 0, rule: Box::new(rule).into() })
         };
-        Self { slots: rules.into_iter().filter_map(slot).collect(), compiled: Vec::new() }
+        Self { slots: rules.into_iter().filter_map(slot).collect(), ..Self::default() }
     }
 }
 
@@ -122,6 +132,6 @@ impl Serialize for RuleSet {
 impl<'de> Deserialize<'de> for RuleSet {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let (slots, compiled) = <(Vec<Slot>, &[u8])>::deserialize(input)?;
-        Ok(Self { slots, compiled: compiled.to_vec() })
+        Ok(Self { slots, compiled: compiled.to_vec(), ..Self::default() })
     }
 }

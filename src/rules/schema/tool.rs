@@ -1,7 +1,9 @@
 //! `[tool.NAME]`: facts about a program's arguments and what it does with them.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::rc::Rc;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
@@ -49,6 +51,18 @@ pub struct Tool {
     /// By patterns for the first operands, such as `volume rm|prune` or `** delete-*`.
     pub verbs: BTreeMap<String, Verb>,
     pub examples: Examples,
+    /// The answers of [`option`](Self::option) so far, since a long script asks again and again.
+    #[serde(skip)]
+    looked_up: RefCell<BTreeMap<String, Option<Described>>>,
+}
+
+/// An option's spellings, and the kind of its value if it takes one.
+pub type Described = (Rc<str>, Option<ValueKind>);
+
+/// Those of one option, without the mark that says it may have a value attached.
+pub fn spellings(group: &str) -> impl Iterator<Item = &[u8]> {
+    let all = group.as_bytes().split(u8::is_ascii_whitespace).filter(|one| !one.is_empty());
+    all.map(|spelling| spelling.strip_suffix(b"=").unwrap_or(spelling))
 }
 
 /// Described like a tool, or by the name of its hazard alone, or as `none`.
@@ -88,6 +102,24 @@ pub enum OperandKind {
 impl Tool {
     pub fn operands(&self) -> impl Iterator<Item = Operand<'_>> {
         self.operands.split_ascii_whitespace().filter_map(|text| Operand::parse(text).ok())
+    }
+
+    /// The option that is spelled `name`.
+    pub fn option(&self, name: &str) -> Option<Described> {
+        if let Some(known) = self.looked_up.borrow().get(name) {
+            return known.clone();
+        }
+        let found = self.find_option(|spelling| spelling == name.as_bytes());
+        self.looked_up.borrow_mut().insert(name.to_owned(), found.clone());
+        found
+    }
+
+    /// The first option that has a spelling which `accepts` takes.
+    pub fn find_option(&self, accepts: impl Fn(&[u8]) -> bool) -> Option<Described> {
+        let values = self.values.iter().map(|(group, kind)| (group, Some(*kind)));
+        let mut all = values.chain(self.flags.iter().map(|group| (group, None)));
+        let (group, kind) = all.find(|(group, _)| spellings(group).any(&accepts))?;
+        Some((group.as_str().into(), kind))
     }
 
     /// The tool itself, and each of its verbs that is described like one.

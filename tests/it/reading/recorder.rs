@@ -139,7 +139,7 @@ pub fn covers(parts: &[Part], text: &[u8]) -> bool {
         Part::Unknown(Unknown::Any) if matches!(rest, [Part::Bytes(next), ..] if next[0] == b' ') =>
         {
             let Part::Bytes(next) = &rest[0] else { unreachable!() };
-            let unspaced = [&[Part::Bytes(next[1..].to_vec())], &rest[1..]].concat();
+            let unspaced = [&[Part::Bytes(next[1..].into())], &rest[1..]].concat();
             (0..=text.len()).any(|length| covers(&unspaced, &text[length..]))
         }
         _ => (0..=text.len()).any(|length| covers(rest, &text[length..])),
