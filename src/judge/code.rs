@@ -134,8 +134,6 @@ impl Judge<'_> {
 
 /// A language whose programs on disk are left to the gate and the floor.
 fn is_general(language: Language) -> bool {
-    matches!(
-        language,
-        Language::Python | Language::Javascript | Language::Ruby | Language::Perl | Language::Php
-    )
+    use Language::{Applescript, Javascript, Lua, Perl, Php, Powershell, Python, R, Ruby};
+    matches!(language, Applescript | Javascript | Lua | Perl | Php | Powershell | Python | R | Ruby)
 }

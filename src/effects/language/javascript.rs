@@ -46,7 +46,7 @@ pub fn call(name: &str) -> Option<Call> {
         ("os", "tmpdir") => Call::TemporaryFolder,
         ("dotenv", "config") | ("process", "loadEnvFile") => Call::LoadDotenv,
 
-        ("child_process", "exec") | ("" | "Bun" | "zx", "$") | ("shelljs", "exec")
+        ("child_process", "exec") | ("" | "Bun" | "zx", "$") | ("shelljs", "exec") | ("<object>", "doShellScript")
         | ("execa", "execaCommand") => Call::Shell,
         ("child_process", "spawn" | "execFile") | ("Bun", "spawn") | ("Deno", "Command")
         | ("execa", "execa") => Call::Spawn,

@@ -1,14 +1,18 @@
 //! Code in other languages that a command hands to an interpreter or a database.
 
+mod applescript;
 mod awk;
 mod ex;
 mod gdb;
 mod javascript;
 mod jq;
+mod lua;
 mod mongo;
 mod perl;
 mod php;
+mod powershell;
 mod python;
+mod r;
 mod redis;
 mod ruby;
 mod script;
@@ -19,6 +23,8 @@ mod tcl;
 mod testing;
 
 use bstr::ByteSlice;
+
+pub use script::glob;
 
 use super::Action;
 use crate::model::{Env, Part, Taint, Word, World};
@@ -46,15 +52,19 @@ pub fn scanner(language: Language) -> Option<Scanner> {
     use script::Language as Script;
     Some(match language {
         Language::Shell => return None,
+        Language::Applescript => |code| script::scan(Script::AppleScript, code),
         Language::Awk => awk::scan,
         Language::Ex => ex::scan,
         Language::Gdb => gdb::scan,
         Language::Javascript => |code| script::scan(Script::JavaScript, code),
         Language::Jq => jq::scan,
+        Language::Lua => |code| script::scan(Script::Lua, code),
         Language::Mongo => mongo::scan,
         Language::Perl => |code| script::scan(Script::Perl, code),
         Language::Php => |code| script::scan(Script::Php, code),
+        Language::Powershell => |code| script::scan(Script::PowerShell, code),
         Language::Python => |code| script::scan(Script::Python, code),
+        Language::R => |code| script::scan(Script::R, code),
         Language::Redis => redis::scan,
         Language::Ruby => |code| script::scan(Script::Ruby, code),
         Language::Sed => sed::scan,

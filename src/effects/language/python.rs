@@ -47,8 +47,12 @@ pub fn call(name: &str) -> Option<Call> {
         ("shutil", "copy" | "copy2") => Call::Like(&["cp", "--"]),
         ("shutil", "copytree") => Call::Like(&["cp", "-rT", "--"]),
         ("shutil", "move") => Call::Like(&["mv", "--"]),
-        (_, "to_csv" | "to_excel" | "to_parquet" | "to_pickle" | "savefig")
+        (_, "to_csv" | "to_excel" | "to_parquet" | "to_pickle" | "to_json" | "to_feather" | "savefig")
         | ("numpy", "save" | "savetxt") => Call::Write(WriteMode::Replace),
+        ("shutil", "unpack_archive") => Call::Extract,
+        ("configparser", "ConfigParser" | "RawConfigParser") => Call::Object("<settings>"),
+        ("<settings>", "read") => Call::Read,
+        (_, "extractall") => Call::Write(WriteMode::Fill),
         ("json" | "yaml" | "pickle", "dump" | "safe_dump") => Call::Dump,
         ("glob", "glob" | "iglob") => Call::Glob,
         ("tempfile", "gettempdir") => Call::TemporaryFolder,
@@ -64,7 +68,7 @@ pub fn call(name: &str) -> Option<Call> {
         ("sys", "argv") => Call::Argv(1),
         ("sys", "stdin") => Call::Stdin,
         ("sys", "executable") => Call::Constant("python3"),
-        ("fileinput", "input") => Call::Input,
+        ("fileinput", "input" | "FileInput") => Call::Lines,
         ("importlib", "import_module") => Call::Import,
         ("sys.stdout" | "sys.stderr" | "sys.stdout.buffer", "write" | "writelines")
         | ("pprint", "pprint" | "pp") | ("sys", "exit") | ("rich", "print")
@@ -112,6 +116,11 @@ pub fn call(name: &str) -> Option<Call> {
         | ("pinecone", "Pinecone") => Call::Object("<service>"),
         _ if module.starts_with("google.cloud.") || module.starts_with("azure.") => service(function),
         _ if module.starts_with("<service>") || matches!(module, "kubernetes.client" | "huggingface_hub") => service(function),
+        ("git", "Repo") => Call::Object("<repository>"),
+        ("<repository>.git", "reset") => Call::Command(&["git", "reset"]),
+        ("<repository>.git", "clean") => Call::Command(&["git", "clean"]),
+        ("<repository>.git", "checkout") => Call::Command(&["git", "checkout"]),
+        ("<repository>.git", "push") => Call::Command(&["git", "push"]),
         ("docker", "from_env" | "DockerClient") => Call::Object("<docker>"),
         (_, "remove" | "prune") if module.starts_with("<docker>") && !module.ends_with("images") => {
             Call::Hazard("container-loss", "It removes containers or volumes.")

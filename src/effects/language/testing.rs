@@ -135,7 +135,11 @@ fn patterns(filter: &Filter) -> String {
     }
 }
 
-const LANGUAGES: [&str; 14] = [
+const LANGUAGES: [&str; 18] = [
+    "applescript",
+    "lua",
+    "powershell",
+    "r",
     "awk",
     "ex",
     "gdb",
@@ -181,6 +185,15 @@ fn deep_and_explosive_code_is_survived() {
         "DO $$",
         "explain analyze ",
         "with a as (",
+        "a|",
+        "gc (",
+        "gc $a=",
+        "$a+1>",
+        "gc \x0c",
+        "gc -a ",
+        "\"$(",
+        "x%>%",
+        "[[",
     ];
     for language in LANGUAGES {
         for unit in units {
@@ -205,7 +218,7 @@ proptest! {
 
     #[test]
     fn code_that_names_no_call_deletes_nothing(
-        text in r#"(for|in|if|def|do|print|open|x|s|q|f|1|é|§|=>|<<|[ -/:-@\[-`{-~\n]){0,40}"#
+        text in r#"(for|in|if|def|do|gc|print|open|x|s|q|f|1|é|§|=>|<<|[ -/:-@\[-`{-~\n]){0,40}"#
     ) {
         for language in LANGUAGES {
             prop_assert!(!scan(language, &text).contains("delete"));

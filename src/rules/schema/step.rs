@@ -73,6 +73,10 @@ pub enum Language {
     Gdb,
     Ex,
     Tcl,
+    R,
+    Lua,
+    Powershell,
+    Applescript,
 }
 
 /// What a tool's standard output is.

@@ -29,6 +29,8 @@ pub enum Call {
     /// `(path, ...)`
     DeleteEach,
     DeleteTrees,
+    /// `(patterns)`, with all that lies beneath their matches.
+    DeleteMatches,
     /// `(path, mode)`
     Open,
     /// Perl's `open(handle, mode, path)`.
@@ -36,10 +38,16 @@ pub enum Call {
     Read,
     /// `(path, contents)`
     Write(WriteMode),
+    /// R's writers, whose file is named or at this position. Without one, they print.
+    Output(Option<usize>),
     /// `(contents, stream)`
     Dump,
     /// Changes the mode or owner of the argument at this position.
     Attributes(usize),
+    /// `(archive, folder)`
+    Extract,
+    /// Python's `fileinput`: reads the files or else standard input, and may edit them.
+    Lines,
     Rename,
     CopyFile,
     Link,
@@ -65,6 +73,8 @@ pub enum Call {
     TemporaryFolder,
     Glob,
     List,
+    /// PowerShell's `Get-ChildItem`.
+    Children,
     /// Python's `os.walk`.
     Walk,
     Find,
@@ -101,6 +111,8 @@ pub enum Call {
     /// Opens a database, which matters unless it is in memory or temporary.
     Database,
     Sql,
+    /// `(database, text)`
+    SqlOn,
     /// `(filter)`, which takes every record if it is empty or left out.
     DeleteRecords,
     /// Its arguments go after these words of a command.
@@ -113,6 +125,12 @@ pub enum Call {
     Print,
     /// Gives its first argument.
     Same,
+    /// Gives the argument of this name, or else the first.
+    Option(&'static str),
+    /// Gives its arguments as a list.
+    Vector,
+    /// Joins its arguments with this text, unless `sep` names another.
+    Paste(&'static str),
     /// Gives something unknown that holds what its arguments held.
     Convert,
     /// Gives something that reveals nothing of its arguments.
@@ -151,6 +169,7 @@ impl Machine<'_> {
             Kind::Function(function) => self.call_function(function, arguments),
             Kind::Foreign(name) => {
                 let result = match self.language.call(name) {
+                    Some(Call::Map) => return self.call(Call::Map, arguments),
                     Some(call) => self.call(call, arguments),
                     None => self.call_unlisted(name, arguments),
                 };
@@ -164,6 +183,22 @@ impl Machine<'_> {
                 result
             }
         })
+    }
+
+    /// `input |> name(arguments)`
+    pub(super) fn pipe(&mut self, input: Value, name: &str, mut arguments: Arguments) -> Value {
+        let callee = self.variable(name).unwrap_or_else(|| self.global(name));
+        match self.language.call(name) {
+            Some(Call::Spawn) => {
+                self.emit(Action::SetInput(input.word()));
+                return self.call_value(&callee, &arguments).tainted(&input.taint);
+            }
+            Some(Call::Write(_)) if self.language == Language::PowerShell => {
+                arguments.positional = vec![arguments.get(0, &["path"]), input];
+            }
+            _ => arguments.positional.insert(0, input),
+        }
+        self.call_value(&callee, &arguments)
     }
 
     /// Calls each function among the arguments, with `given` for all of its parameters.
@@ -212,7 +247,8 @@ impl Machine<'_> {
             }
             Call::Evaluate => return self.evaluate(&first),
             Call::Object(name) => return Value::foreign(name),
-            Call::Database if first.words().first().is_some_and(sql::is_scratch) => {}
+            Call::Database if arguments.all().take(2).any(|name| sql::is_scratch(&name.word())) => {
+            }
             Call::Database => return Value::foreign("<database>"),
             Call::DeleteRecords => {
                 let filter = first.field("where").unwrap_or(&first);
@@ -230,12 +266,27 @@ impl Machine<'_> {
                 let actions = first.words().into_iter().flat_map(|text| sql::statements(&text));
                 actions.for_each(|action| self.emit(action));
             }
+            Call::SqlOn if matches!(first.kind, Kind::Foreign(_)) => {
+                return self.call(Call::Sql, &Arguments::of([arguments.at(1)]));
+            }
             Call::AwsClient => {
                 let service = first.as_str().map(|name| if name == "s3" { "s3api" } else { name });
                 return Value::foreign(&format!("<aws>.{}", service.unwrap_or("service")));
             }
             Call::Hazard(name, detail) => self.emit(Action::hazard(name, detail)),
             Call::Same => return first,
+            Call::Option(name) => return arguments.get(0, &[name]),
+            Call::Vector => return arguments.rest(0),
+            Call::Paste(separator) => {
+                let separator = arguments
+                    .option(&["sep"])
+                    .cloned()
+                    .unwrap_or_else(|| Word::from(separator).into());
+                let texts = arguments.positional.iter().map(Value::any_one);
+                let paste =
+                    |all: Value, text| self.afford(all.concatenate(&separator).concatenate(&text));
+                return texts.reduce(paste).unwrap_or(first);
+            }
             Call::Convert => return arguments.blurred(),
             Call::Measure => return Value::unknown(),
             Call::Decode => return methods::decoded(&arguments.blurred()),
@@ -263,12 +314,15 @@ impl Machine<'_> {
             Call::Entries => return self.entries(&first),
             Call::Map => {
                 // PHP names a function with a string.
-                let first = first.as_str().map_or(first.clone(), Value::foreign);
+                let name = first.as_str().filter(|_| self.language == Language::Php);
+                let first = name.map_or(first.clone(), Value::foreign);
                 let is_function = matches!(first.kind, Kind::Foreign(_) | Kind::Function(_));
                 let second = arguments.at(1);
                 let (function, values) =
                     if is_function { (first, second) } else { (second, first) };
-                return Value::each(self.call_value(&function, &Arguments::of([values.element()])));
+                let member =
+                    if self.language.prints_values() { values.any_one() } else { values.element() };
+                return Value::each(self.call_value(&function, &Arguments::of([member])));
             }
             Call::JoinText => return methods::join_text(&arguments.rest(1), &first),
             Call::Shift => {
@@ -308,7 +362,7 @@ impl Machine<'_> {
         }
     }
 
-    fn print_values(&mut self, arguments: &Arguments) {
+    pub(super) fn print_values(&mut self, arguments: &Arguments) {
         let is_file = |value: &Value| matches!(value.kind, Kind::File(_));
         if !arguments.option(&["file"]).is_some_and(is_file) {
             self.print(arguments.blurred().word());

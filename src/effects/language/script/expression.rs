@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Bracket::{Curly, Indented, Round, Square};
-use super::Language::{Awk, JavaScript, Perl, Php, Python, Ruby};
+use super::Language::{Awk, JavaScript, Perl, Php, PowerShell, Python, R, Ruby};
 use super::Token::{Group, Name, Symbol};
 use super::statement::{Cursor, dotted};
 use super::value::{Arguments, Kind, Value};
@@ -53,7 +53,10 @@ impl Machine<'_> {
             return None;
         }
         *cursor = rest;
-        let mut value = self.expression(cursor);
+        let mut value = match self.language {
+            PowerShell => self.items(cursor).into_value(),
+            _ => self.expression(cursor),
+        };
         if operator != "=" {
             let old = self.operand(&mut &*target);
             value = self.binary(operator.trim_end_matches('='), &old, &value);
@@ -124,6 +127,13 @@ impl Machine<'_> {
                     let output = self.shell(&left, None);
                     return self.operand(cursor).tainted(&output.taint);
                 }
+                [Symbol("|>"), Name(name), Group(Round, inner), rest @ ..] if level == 0 => {
+                    *cursor = rest;
+                    let arguments = self.items_in(inner);
+                    let result = self.pipe(left, name, arguments);
+                    left = self.afford(result);
+                    continue;
+                }
                 [Symbol(">" | ">>" | "|"), ..] if self.in_print => return left,
                 [Symbol("!"), Symbol("in"), rest @ ..] => ("in", rest),
                 [Symbol(operator), rest @ ..] if precedence(operator) > 0 => (*operator, rest),
@@ -156,6 +166,8 @@ impl Machine<'_> {
             ("&&", Kind::Test(_), _) => left.clone(),
             ("&&", ..) => right.clone(),
             ("==" | "in", ..) => methods::test_name(left, right, methods::whole_name),
+            // Python's `os.getcwd() + "/a"` joins strings; only Ruby adds paths.
+            ("+", ..) if self.language != Ruby => left.concatenate(right),
             ("/" | "+", ..) if is_path(left) || (operator == "/" && is_path(right)) => left
                 .zip(right, |left, right| Value::path(listing::join(&left.word(), &right.word()))),
             ("+", ..) => left.concatenate(right),
@@ -343,7 +355,7 @@ impl Machine<'_> {
             if let [Name(name), Symbol(operator), rest @ ..] = *cursor
                 && matches!(
                     (self.language, *operator),
-                    (Python, "=") | (JavaScript | Ruby | Php, ":") | (Perl, "=>")
+                    (Python | R, "=") | (JavaScript | Ruby | Php | PowerShell, ":") | (Perl, "=>")
                 )
             {
                 (key, *cursor) = (Some(name.clone()), rest);

@@ -8,7 +8,7 @@ use crate::effects::language::run;
 use crate::effects::{Action, WriteMode};
 use crate::model::{FileKind, Part, Taint, Unknown, Word};
 
-const PATH: &[&str] = &["path", "file", "filename", "name", "src", "top"];
+const PATH: &[&str] = &["path", "file", "filename", "name", "src", "top", "from"];
 
 impl Machine<'_> {
     pub(super) fn call_on_files(&mut self, call: Call, arguments: &Arguments) -> Option<Value> {
@@ -25,14 +25,37 @@ impl Machine<'_> {
                 };
                 self.delete(&paths, call == Call::DeleteTrees);
             }
-            Call::Open => return Some(self.open(&path, &arguments.get(1, &["mode", "flags"]))),
+            Call::DeleteMatches => {
+                let patterns = arguments.option(&["x"]).unwrap_or(&path);
+                let found = self.call(Call::Glob, &Arguments::of([patterns.clone()]));
+                self.delete(&found, true);
+            }
+            Call::Open => {
+                return Some(self.open(&path, &arguments.get(1, &["mode", "flags", "open"])));
+            }
             Call::OpenHandle => self.open_handle(arguments),
             Call::Read => return Some(self.read(&path)),
             Call::Write(mode) => {
                 let appends = arguments.option(&["flag", "mode"]).and_then(Value::as_str) == Some("a")
+                    || arguments.option(&["append"]).is_some_and(Value::is_true)
                     || arguments.all().any(|flag| matches!(&flag.kind, Kind::Foreign(name) if &**name == "file_append"));
                 self.write(&path, if appends { WriteMode::Append } else { mode });
-                self.carry(&path.word(), &arguments.at(1));
+                self.carry(&path.word(), &arguments.get(1, &["value"]));
+            }
+            Call::Output(position) => {
+                let file = arguments.get(position.unwrap_or(usize::MAX), &["file", "con", "path"]);
+                match &file.kind {
+                    Kind::File(open) => self.carry(open, &arguments.blurred()),
+                    Kind::Text(_) | Kind::OneOf(_) if !file.word().is_empty() => {
+                        let positional = vec![file, arguments.blurred()];
+                        let named = arguments.named.clone();
+                        self.call(
+                            Call::Write(WriteMode::Replace),
+                            &Arguments { positional, named },
+                        );
+                    }
+                    _ => self.print_values(arguments),
+                }
             }
             Call::Dump => match &arguments.at(1).kind {
                 Kind::File(file) => self.carry(file, &path),
@@ -42,8 +65,18 @@ impl Machine<'_> {
             Call::Attributes(position) => {
                 self.write(&arguments.at(position), WriteMode::Attributes { recursive: false });
             }
+            Call::Extract => {
+                self.write(&arguments.get(1, &["dst", "extract_dir", "exdir"]), WriteMode::Fill)
+            }
+            Call::Lines => match arguments.get(0, &["files"]).any_one() {
+                files if arguments.option(&["inplace"]).is_some_and(Value::is_true) => {
+                    self.write(&files, WriteMode::Edit)
+                }
+                files if files.is_true() => return Some(self.read(&files)),
+                _ => return Some(self.stdin()),
+            },
             Call::Rename | Call::CopyFile | Call::Link | Call::Like(_) => {
-                self.transfer(call, &path, &arguments.get(1, &["dst", "target"]));
+                self.transfer(call, &path, &arguments.get(1, &["dst", "target", "to"]));
             }
             Call::MakeFolder => {
                 let known = path.words().into_iter().filter(|path| path.known().is_some());
@@ -211,7 +244,10 @@ impl Machine<'_> {
     pub(super) fn call_on_paths(&mut self, call: Call, arguments: &Arguments) -> Option<Value> {
         let first = arguments.get(0, &["path", "pathname", "top"]);
         let cwd = self.cwd.clone();
-        let listed = |list: &dyn Fn(&Word) -> Word| Value::each(first.map_text(|path| list(&path)));
+        // Without a folder, it is the current one that is listed.
+        let folder = if first.is_true() { first.clone() } else { Word::from(".").into() };
+        let listed =
+            |list: &dyn Fn(&Word) -> Word| Value::each(folder.map_text(|path| list(&path)));
         Some(match call {
             Call::Path | Call::Join | Call::Append => {
                 let mut path = Value::from(Word::default());
@@ -253,12 +289,30 @@ impl Machine<'_> {
                     patterns.map(|pattern| listing::glob(&listing::join(&folder, &pattern), &cwd));
                 Value::each(Value::one_of(found.map(Value::from)))
             }
-            Call::List if arguments.option(&["recursive"]).is_none() => {
-                listed(&|folder| listing::children(folder, &cwd))
+            Call::Children if first.taint.secret.is_some() => first,
+            Call::Children => {
+                let filter = arguments.get(1, &["filter"]);
+                let filter = filter.as_str().unwrap_or("*");
+                listed(&|path| {
+                    let is_pattern = listing::base_name(path).prefix().contains(&b'*');
+                    let (mut folder, name) = match is_pattern {
+                        true => (listing::parent(path), listing::base_name(path)),
+                        false => (path.clone(), filter.into()),
+                    };
+                    if arguments.option(&["recursive"]).is_some() {
+                        folder = listing::join(&folder, &"**".into());
+                    }
+                    listing::glob(&listing::join(&folder, &name), &cwd)
+                })
             }
-            Call::List | Call::Find => {
-                listed(&|folder| listing::descendants(folder, &cwd, 1, None))
-            }
+            Call::List | Call::Find => listed(&|folder| {
+                let all = match call == Call::List && arguments.option(&["recursive"]).is_none() {
+                    true => listing::children(folder, &cwd),
+                    false => listing::descendants(folder, &cwd, 1, None),
+                };
+                let pattern = arguments.option(&["pattern"]).and_then(Value::as_str);
+                pattern.and_then(|pattern| listing::with_extension(&all, pattern)).unwrap_or(all)
+            }),
             Call::Walk => {
                 let below = |depth, kind| {
                     listed(&|folder| listing::descendants(folder, &cwd, depth, Some(kind)))
@@ -285,7 +339,7 @@ impl Machine<'_> {
             .unwrap_or_else(Word::any)
     }
 
-    fn expand_home(&self, path: Word) -> Word {
+    pub(super) fn expand_home(&self, path: Word) -> Word {
         let first = path.prefix().split_str("/").next().unwrap_or_default();
         if !matches!(first, b"~" | b"$HOME" | b"${HOME}") {
             return path;

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::Language::{self, Awk, JavaScript, Perl, Php, Python, Ruby};
-use crate::effects::language::{HOLE, Source};
+use super::Language::{
+    self, AppleScript, Awk, JavaScript, Lua, Perl, Php, PowerShell, Python, R, Ruby,
+};
+use crate::effects::language::{HOLE, Source, applescript};
 use crate::model::{MAX_DEPTH, Word};
 
 #[derive(Clone, Debug)]
@@ -45,6 +47,12 @@ const OPERATORS: &[&str] = &[
     "===", "!==", "...", "||=", "??=", "==", "!=", "<=", ">=", "=>", "->", "::", "&&", "||", "??",
     "?.", "+=", ".=", "/=", ":=", "=~", "!~", ">>", "<<", "**", "++", "--", "..", "=", "+", "-", "*",
     "/", "%", ".", ",", ";", ":", "?", "!", "<", ">", "|", "&", "$", "\\",
+];
+
+/// Operators that one language alone has, with their common spellings.
+#[rustfmt::skip]
+const OWN_OPERATORS: &[(Language, &str, &str)] = &[
+    (R, "<<-", "="), (R, "<-", "="), (R, "|>", "|>"), (R, "%>%", "|>"), (Lua, "~=", "!="), (Lua, "#", "!"),
 ];
 
 /// `None` if the code is nested too deeply to be read.
@@ -90,14 +98,25 @@ impl<'a> Lexer<'a> {
 
     /// The tokens up to and including `closer`.
     pub fn group(&mut self, closer: Option<u8>) -> Rc<[Token]> {
-        let mut tokens = Vec::new();
+        self.deeper(|lexer| lexer.tokens_until(closer))
+    }
+
+    /// Reads one level deeper. Past the limit, the rest of the text is given up.
+    pub fn deeper<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             self.too_deep = true;
             self.at = self.text.len();
         }
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn tokens_until(&mut self, closer: Option<u8>) -> Rc<[Token]> {
+        let mut tokens = Vec::new();
         let lines_matter =
-            matches!(self.language, Awk | JavaScript | Ruby) && matches!(closer, None | Some(b'}'));
+            !matches!(self.language, Perl | Php | Python) && matches!(closer, None | Some(b'}'));
         while let Some(&byte) = self.rest().first() {
             if Some(byte) == closer {
                 self.at += 1;
@@ -112,7 +131,6 @@ impl<'a> Lexer<'a> {
                 self.token(&mut tokens);
             }
         }
-        self.depth -= 1;
         tokens.into()
     }
 
@@ -124,7 +142,8 @@ impl<'a> Lexer<'a> {
         };
         let goes_on = self.language == JavaScript
             && matches!(self.rest(), [b'?' | b':' | b'|' | b'&', ..] | [b'+', b' ', ..]);
-        !is_unfinished && !goes_on && !self.rest().starts_with(b".")
+        let is_member = self.rest().starts_with(b".") && self.language != PowerShell;
+        !is_unfinished && !goes_on && !is_member
     }
 
     /// A Python program, with each indented block as a group.
@@ -162,8 +181,11 @@ impl<'a> Lexer<'a> {
     }
 
     /// Reads at least one byte.
-    fn token(&mut self, tokens: &mut Vec<Token>) {
-        if self.skip_comment() || self.literal(tokens) {
+    pub fn token(&mut self, tokens: &mut Vec<Token>) {
+        if self.skip_comment()
+            || self.literal(tokens)
+            || self.language == PowerShell && self.powershell(tokens)
+        {
             return;
         }
         let token = match *self.rest() {
@@ -187,6 +209,14 @@ impl<'a> Lexer<'a> {
             }
             _ if let Some(variable) = self.variable(tokens.last()) => variable,
             [first, ..] if is_name_byte(first) => return self.word(tokens),
+            _ if let Some((_, written, common)) =
+                (OWN_OPERATORS.iter()).find(|(language, written, _)| {
+                    *language == self.language && self.rest().starts_with_str(written)
+                }) =>
+            {
+                self.at += written.len();
+                Token::Symbol(common)
+            }
             _ => {
                 let rest = self.rest();
                 let operator = OPERATORS.iter().find(|operator| {
@@ -202,7 +232,9 @@ impl<'a> Lexer<'a> {
 
     fn spelling(&self, operator: &'static str) -> &'static str {
         match (operator, self.language) {
-            (".", Perl | Php) => "+",
+            (".", Perl | Php) | ("..", Lua) | ("&", AppleScript) => "+",
+            (":", Lua) | ("$", R) | ("::", PowerShell) => ".",
+            ("|", PowerShell) => "|>",
             (".=", _) => "+=",
             ("->" | "::" | "\\", Php) | ("->" | "::", Perl) | ("::", Ruby) | ("?.", _) => ".",
             (":=" | "||=" | "??=", _) => "=",
@@ -216,8 +248,14 @@ impl<'a> Lexer<'a> {
         let has_slashes = matches!(self.language, JavaScript | Php);
         match self.rest() {
             [b' ' | b'\t' | b'\r', ..] => self.at += 1,
-            [b'/', b'*', body @ ..] if has_slashes => {
-                self.at += body.find("*/").unwrap_or(body.len()) + "/**/".len();
+            [b'/', b'*', ..] if has_slashes => self.skip_past("*/"),
+            [b'(', b'*', ..] if self.language == AppleScript => self.skip_past("*)"),
+            [b'<', b'#', ..] if self.language == PowerShell => self.skip_past("#>"),
+            [b'-', b'-', ..] if matches!(self.language, AppleScript | Lua) => {
+                self.at += "--".len();
+                if self.language != Lua || self.long_brackets().is_none() {
+                    self.take_while(|byte| byte != b'\n');
+                }
             }
             [b'=', b'a'..=b'z', rest @ ..]
                 if self.language == Perl
@@ -226,12 +264,21 @@ impl<'a> Lexer<'a> {
                 self.at += rest.find("\n=cut").unwrap_or(rest.len()) + "=a\n=cut".len();
             }
             [b'/', b'/', ..] if has_slashes => drop(self.take_while(|byte| byte != b'\n')),
-            [b'#', ..] if !self.in_string && (self.language != JavaScript || self.at == 0) => {
+            [b'#', ..]
+                if !self.in_string
+                    && (!matches!(self.language, JavaScript | Lua) || self.at == 0) =>
+            {
                 self.take_while(|byte| byte != b'\n');
             }
             _ => return false,
         }
         true
+    }
+
+    /// Skips a comment whose opener is as long as its `closer`.
+    fn skip_past(&mut self, closer: &str) {
+        self.at += closer.len();
+        self.at += self.rest().find(closer).unwrap_or(self.rest().len()) + closer.len();
     }
 
     /// A name with a sigil. Perl's `@list` and `%map` are spelled `$list` and `$map`.
@@ -252,14 +299,30 @@ impl<'a> Lexer<'a> {
         })
     }
 
-    fn word(&mut self, tokens: &mut Vec<Token>) {
-        let start = self.at;
-        self.take_while(is_name_byte);
+    pub fn word(&mut self, tokens: &mut Vec<Token>) {
+        let (start, language) = (self.at, self.language);
+        let starts_here = |phrase: &&&str| {
+            self.rest()
+                .get(..phrase.len())
+                .is_some_and(|text| text.eq_ignore_ascii_case(phrase.as_bytes()))
+        };
+        if language == AppleScript {
+            self.at +=
+                applescript::PHRASES.iter().find(starts_here).map_or(0, |phrase| phrase.len());
+        }
+        self.take_while(|byte| is_name_byte(byte) || language == R && byte == b'.');
+        if language == R && self.rest().starts_with(b"::") {
+            self.take_while(|byte| byte == b':');
+            return;
+        }
         if self.language == Ruby && matches!(self.rest(), [b'?' | b'!', next, ..] if *next != b'=')
         {
             self.at += 1;
         }
-        let name = self.text.get(start..self.at).unwrap_or_default().to_str_lossy();
+        let mut name = self.text.get(start..self.at).unwrap_or_default().to_str_lossy();
+        if language.ignores_case() {
+            name = name.to_lowercase().into();
+        }
         let is_member = matches!(tokens.last(), Some(Token::Symbol(".")));
         if !is_member && self.prefixed_literal(&name, tokens) {
             return;
@@ -267,8 +330,10 @@ impl<'a> Lexer<'a> {
         let is_key = self.language != Python && self.rest().starts_with(b":");
         match keyword(self.language, &name).filter(|_| !is_member && !is_key) {
             Some("") => {}
+            Some("to") if matches!(tokens[..], [.., Token::Symbol("set"), _]) => {
+                tokens.push(Token::Symbol("="))
+            }
             Some(keyword) => tokens.push(Token::Symbol(keyword)),
-            None if self.language == Php => tokens.push(Token::Name(name.to_lowercase().into())),
             None => tokens.push(Token::Name(name.into())),
         }
     }
@@ -297,19 +362,24 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 }
 
 /// The common spelling of a keyword, which is empty for one that changes nothing here.
-fn keyword(language: Language, word: &str) -> Option<&'static str> {
+pub(super) fn keyword(language: Language, word: &str) -> Option<&'static str> {
     Some(match (word, language) {
-        ("if", _) | ("elif", Python) | ("elsif", Perl | Ruby) | ("elseif", Php) => "if",
-        ("for", _) | ("foreach", Perl | Php) => "for",
+        ("if", _)
+        | ("elif", Python)
+        | ("elsif", Perl | Ruby)
+        | ("elseif", Php | Lua | PowerShell) => "if",
+        ("for", _) | ("foreach", Perl | Php | PowerShell) => "for",
         ("while", _) | ("until", Perl | Ruby) | ("loop", Ruby) => "while",
         ("in", _) | ("of", JavaScript) => "in",
-        ("def", Python | Ruby) | ("sub", Perl) | ("function", JavaScript | Php | Awk) => "def",
+        ("def", Python | Ruby)
+        | ("sub", Perl)
+        | ("function", JavaScript | Php | Awk | Lua | PowerShell | R) => "def",
         ("return", _) => "return",
         ("else", _) => "else",
-        ("and", Python) => "&&",
-        ("or", Python) => "||",
+        ("and", Python | Lua) => "&&",
+        ("or", Python | Lua) => "||",
         ("and" | "or", Perl | Php | Ruby) | ("unless", Perl | Ruby) => "or",
-        ("not", Python | Perl | Ruby) | ("typeof", JavaScript) => "!",
+        ("not", Python | Perl | Ruby | Lua) | ("typeof", JavaScript) => "!",
         ("eq", Perl) => "==",
         ("is", Python) | ("ne", Perl) | ("instanceof", JavaScript | Php) => "!=",
         ("as", Python | Php | JavaScript) => "as",
@@ -317,13 +387,17 @@ fn keyword(language: Language, word: &str) -> Option<&'static str> {
         ("from", Python) => "from",
         ("lambda", Python) => "lambda",
         ("do", Ruby) => "do",
-        ("end" | "then" | "begin", Ruby) => ";",
+        ("end" | "then" | "begin", Ruby) | ("end" | "then" | "do", Lua) => ";",
+        ("set", AppleScript) => "set",
+        ("to", AppleScript) => "to",
         ("class", Python | JavaScript) => "class",
-        ("try" | "finally", Python | JavaScript | Php) | ("with", Python) => "begin",
+        ("try" | "finally", Python | JavaScript | Php | PowerShell) | ("with", Python) => "begin",
         ("async" | "await", Python | JavaScript)
         | ("const" | "let" | "var" | "export", JavaScript)
         | ("new", JavaScript | Php)
-        | ("my" | "our" | "local", Perl) => "",
+        | ("my" | "our" | "local", Perl)
+        | ("local", Lua)
+        | ("catch" | "do" | "param" | "switch", PowerShell) => "",
         _ => return None,
     })
 }

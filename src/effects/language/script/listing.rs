@@ -82,6 +82,13 @@ pub fn narrow(listed: &Word, patterns: &[Vec<u8>]) -> Option<Word> {
     Some(found_by(search))
 }
 
+/// The results of a listing that a regular expression such as `\.csv$` leaves.
+pub fn with_extension(listed: &Word, regex: &str) -> Option<Word> {
+    let extension = regex.strip_prefix(r"\.")?.strip_suffix('$')?;
+    let is_plain = extension.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    narrow(listed, &[format!("*.{extension}").into()]).filter(|_| is_plain)
+}
+
 /// `left` followed by `right`. A listed name stands for its whole path, so the folder that it was
 /// listed in adds nothing.
 pub fn concatenate(mut left: Word, right: &Word) -> Word {

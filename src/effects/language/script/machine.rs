@@ -128,6 +128,10 @@ impl<'a> Machine<'a> {
         value
     }
 
+    pub(super) fn is_at_top(&self) -> bool {
+        self.nesting == 0
+    }
+
     pub(super) fn spend(&mut self, work: usize) -> bool {
         let left = self.budget.checked_sub(work);
         self.budget = left.unwrap_or(self.budget);
@@ -219,7 +223,7 @@ impl<'a> Machine<'a> {
         }
         match self.language {
             _ if !returned.is_empty() => Value::one_of(returned),
-            Language::Perl => last,
+            Language::Perl | Language::PowerShell | Language::R => last,
             _ => Value::unknown(),
         }
     }
@@ -282,7 +286,7 @@ impl<'a> Machine<'a> {
 
     /// What a name means where it is not a variable.
     pub(super) fn global(&mut self, name: &str) -> Value {
-        if matches!(name, "None" | "null" | "undefined" | "nil" | "undef") {
+        if matches!(name, "None" | "null" | "undefined" | "nil" | "undef" | "NULL" | "$null") {
             return Value::nothing();
         }
         let qualified = self.open_modules.iter().map(|module| format!("{module}.{name}"));
@@ -341,7 +345,9 @@ impl<'a> Machine<'a> {
 
     /// A string of the program, which is secret if the shell expanded a secret into it.
     pub(super) fn literal(&self, word: &Word) -> Value {
-        let value = Value::from(word.clone());
+        let knows_tilde = matches!(self.language, Language::PowerShell | Language::R);
+        let value =
+            Value::from(if knows_tilde { self.expand_home(word.clone()) } else { word.clone() });
         let Some(name) = &self.code.text.taint.secret else { return value };
         let variable = name.strip_prefix('$').unwrap_or_default();
         let secret = self.code.env.get(variable.as_bytes(), self.code.world);
@@ -359,6 +365,12 @@ impl<'a> Machine<'a> {
                 self.emit(Action::Evaluate(text));
             } else if let Kind::File(path) = &code.kind {
                 self.run_file(path);
+            } else if self.language == Language::R && !text.prefix().contains(&b'(') {
+                // What `source` is given: a file, or an address.
+                let fetched = self.read(code);
+                if fetched.taint.is_unread() {
+                    self.emit(Action::Evaluate(fetched.word()));
+                }
             } else if text != Word::unknown(Unknown::Any) {
                 // Text that is read again costs by the byte, and may go on to evaluate itself.
                 if self.nesting < MAX_NESTING / 2 && self.spend(code.weight.saturating_mul(32)) {

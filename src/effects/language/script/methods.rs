@@ -25,7 +25,7 @@ impl Machine<'_> {
             {
                 owner.clone()
             }
-            (Kind::Text(_), "buffer") => owner.clone(),
+            (Kind::Text(_), "buffer" | "fullname") => owner.clone(),
             _ => owner.blurred(),
         })
     }
@@ -90,7 +90,7 @@ impl Machine<'_> {
                 {
                     return self.call_value(&method, arguments);
                 }
-                Kind::Unknown
+                Kind::Unknown | Kind::File(_)
                     if let Some(call) = self.language.call(&format!("<object>.{name}")) =>
                 {
                     return self.call(call, arguments);

@@ -29,6 +29,10 @@ impl Machine<'_> {
                 let deletes =
                     method.as_str().is_some_and(|name| name.eq_ignore_ascii_case("delete"));
                 self.request(arguments, position, deletes);
+                if let Some(path) = arguments.option(&["outfile"]) {
+                    self.write(path, WriteMode::Replace);
+                    self.carry(&path.word(), &response);
+                }
                 if self.language == super::Language::JavaScript {
                     return Some(Value::foreign("<connection>").tainted(&response.taint));
                 }
@@ -36,7 +40,7 @@ impl Machine<'_> {
             Call::DeleteRequest => self.request(arguments, 0, true),
             Call::Download => {
                 self.connect(&arguments.get(0, ADDRESS), None);
-                let path = arguments.get(1, &["filename"]);
+                let path = arguments.get(1, &["filename", "destfile"]);
                 self.write(&path, WriteMode::Replace);
                 self.carry(&path.word(), &response);
             }

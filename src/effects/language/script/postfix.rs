@@ -1,7 +1,7 @@
 //! What follows an operand: members, calls, subscripts and blocks.
 
 use super::Bracket::{Curly, Round, Square};
-use super::Language::{Awk, JavaScript, Perl, Python, Ruby};
+use super::Language::{Awk, JavaScript, Lua, Perl, Python, Ruby};
 use super::Token::{Group, Name, Symbol};
 use super::expression::skip;
 use super::statement::Cursor;
@@ -54,9 +54,10 @@ impl Machine<'_> {
                     self.block_parameters(cursor, &value);
                     return value;
                 }
-                // A tagged template, as in Bun's and zx's $`command`.
+                // A tagged template, as in Bun's and zx's $`command`, or Lua's `f "text"`.
                 [Token::Text(pieces), rest @ ..]
-                    if self.language == JavaScript && matches!(value.kind, Kind::Foreign(_)) =>
+                    if matches!(self.language, JavaScript | Lua)
+                        && matches!(value.kind, Kind::Foreign(_)) =>
                 {
                     *cursor = rest;
                     let text = self.text(pieces);

@@ -23,9 +23,16 @@ impl Machine<'_> {
                 let options = arguments.option(&["args"]);
                 let argv = options.map_or_else(
                     || arguments.rest(0),
-                    |rest| Value::list([arguments.at(0), rest.clone()]),
+                    |rest| Value::list([arguments.get(0, &["path", "command"]), rest.clone()]),
                 );
-                if uses_shell { self.shell(&argv, folder) } else { self.start(&argv, folder) }
+                // R's `system2` and PowerShell's `-ArgumentList` split their words again.
+                let splits = self.language == Language::R
+                    || self.language == Language::PowerShell && options.is_some();
+                if uses_shell || splits {
+                    self.shell(&argv, folder)
+                } else {
+                    self.start(&argv, folder)
+                }
             }
             Call::System => match arguments.rest(0) {
                 Value { kind: Kind::List(only), .. }
@@ -101,7 +108,8 @@ impl Machine<'_> {
     /// Evaluating a file's text is running that file.
     pub(super) fn run_file(&mut self, path: &Word) {
         let interpreter = match self.language {
-            Language::Awk => return,
+            Language::AppleScript | Language::Awk | Language::PowerShell | Language::R => return,
+            Language::Lua => "lua",
             Language::JavaScript => "node",
             Language::Perl => "perl",
             Language::Php => "php",

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::Language::{Awk, JavaScript, Perl, Php, Python, Ruby};
+use super::Language::{AppleScript, Awk, JavaScript, Lua, Perl, Php, PowerShell, Python, R, Ruby};
 use super::lexer::{Bracket, Lexer, Piece, Token, is_name_byte};
 use crate::effects::language::HOLE;
 use crate::model::Word;
@@ -33,8 +33,20 @@ impl Lexer<'_> {
             (JavaScript, [b'"' | b'\'', ..]) | (Awk, [b'"', ..]) => {
                 Token::Text(self.delimited(Style { escapes: true, one_line: true, ..SINGLE }))
             }
+            (Lua | R, [b'"' | b'\'', ..]) | (AppleScript, [b'"', ..]) => {
+                Token::Text(self.delimited(Style { escapes: true, ..SINGLE }))
+            }
+            (Lua, [b'[', ..]) if let Some(text) = self.long_brackets() => text,
+            (PowerShell, &[b'@', quote @ (b'"' | b'\''), ..]) => {
+                self.at += 2;
+                Token::Text(self.pieces(
+                    None,
+                    &[b'\n', quote, b'@'],
+                    if quote == b'"' { DOUBLE } else { SINGLE },
+                ))
+            }
             (JavaScript, [b'`', ..]) | (_, [b'"', ..]) => Token::Text(self.delimited(DOUBLE)),
-            (Perl | Php | Ruby, [b'\'', ..]) => Token::Text(self.delimited(SINGLE)),
+            (Perl | Php | PowerShell | Ruby, [b'\'', ..]) => Token::Text(self.delimited(SINGLE)),
             (Perl | Php | Ruby, [b'`', ..]) => Token::Command(self.delimited(DOUBLE)),
             (Awk | JavaScript | Perl | Ruby, [b'/', ..]) if is_operand => self.pattern(),
             (Perl | Php | Ruby, [b'<', b'<', ..]) if let Some(text) = self.heredoc() => text,
@@ -76,6 +88,25 @@ impl Lexer<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Lua's `[[text]]` and `[=[text]=]`.
+    pub(super) fn long_brackets(&mut self) -> Option<Token> {
+        let rest = self.rest().strip_prefix(b"[")?;
+        let level = rest.iter().take_while(|&&byte| byte == b'=').count();
+        rest.get(level).filter(|&&byte| byte == b'[')?;
+        let closer = format!("]{}]", "=".repeat(level));
+        let start = self.at + closer.len();
+        let body = self.text.get(start..)?;
+        let end = start + body.find(&closer).unwrap_or(body.len());
+        self.at = end + closer.len();
+        Some(text(self.source.word(start..end)))
+    }
+
+    /// An argument of PowerShell's that has no quotes.
+    pub(super) fn bare_text(&mut self, length: usize) -> Token {
+        self.at += length;
+        Token::Text(self.within(self.at - length, self.at, |lexer| lexer.pieces(None, b"", DOUBLE)))
     }
 
     fn python_string(&mut self, prefix: &str) -> Token {
@@ -234,6 +265,21 @@ impl Lexer<'_> {
             match *self.rest() {
                 [b'\n', ..] if style.one_line => break,
                 [HOLE, ..] => word.append(&self.source.word(self.at..self.at + 1)),
+                // To PowerShell, a backslash parts the names in a path, and a backtick escapes.
+                [b'\\', next, ..] if self.language == PowerShell => {
+                    word.push_bytes(if is_name_byte(next) || b".*".contains(&next) {
+                        b"/"
+                    } else {
+                        b"\\"
+                    })
+                }
+                [b'`', next, ..]
+                    if self.language == PowerShell && style.escapes && next != HOLE =>
+                {
+                    self.at += 2;
+                    self.escape(next, &mut word);
+                    continue;
+                }
                 [b'\\', next, ..] if next != HOLE => {
                     self.at += 2;
                     if style.escapes {
@@ -292,7 +338,11 @@ impl Lexer<'_> {
         let opener = match (self.language, self.rest()) {
             (Python, [b'{', ..]) | (Php, [b'{', b'$', ..]) => 1,
             (JavaScript, [b'$', b'{', ..]) | (Ruby, [b'#', b'{', ..]) => 2,
-            (Perl | Php, [b'$', b'{', ..]) => {
+            (PowerShell, [b'$', b'(', ..]) => return Some(self.embedded(2, b')')),
+            (PowerShell, [b'$', next, ..]) if is_name_byte(*next) => {
+                return Some(self.powershell_variable().into());
+            }
+            (Perl | Php | PowerShell, [b'$', b'{', ..]) => {
                 self.at += 2;
                 let name = format!("${}", self.take_while(is_name_byte).to_str_lossy());
                 self.at += usize::from(self.rest().starts_with(b"}"));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Bracket::{Curly, Indented, Round};
-use super::Language::{JavaScript, Perl, Python};
+use super::Language::{JavaScript, Lua, Perl, Python, R};
 use super::Token::{Group, Name, Symbol};
 use super::value::{Kind, Value};
 use super::{Machine, Token, listing};
@@ -23,6 +23,10 @@ impl Machine<'_> {
         for statement in tokens.split(|token| matches!(token, Symbol(";"))) {
             if !statement.is_empty() {
                 last = self.statement(statement);
+                let assigns = || statement.iter().any(|token| matches!(token, Symbol("=")));
+                if self.language.prints_values() && self.is_at_top() && !assigns() {
+                    self.print(last.blurred().word());
+                }
             }
         }
         (self.in_endless_loop, self.in_print) = outer;
@@ -52,7 +56,10 @@ impl Machine<'_> {
         let at = tokens.windows(2).position(|pair| match pair {
             [Group(Curly, _), _] if self.language != Python => false,
             [Symbol(_), _] => false,
-            _ => matches!(pair, [_, Symbol("for" | "while")]) && self.language != JavaScript,
+            _ => {
+                matches!(pair, [_, Symbol("for" | "while")])
+                    && !matches!(self.language, JavaScript | Lua | R)
+            }
         })?;
         let (body, mut header) = tokens.split_at_checked(at + 1)?;
         Some(self.branch(|machine| {
@@ -133,7 +140,7 @@ impl Machine<'_> {
         }
         // A return type may come first.
         let is_body = |token: &Token| match token {
-            Group(Curly, _) => self.language != Python,
+            Group(Curly, _) => !matches!(self.language, Python | Lua),
             _ => matches!(token, Group(Indented, _)),
         };
         let at = cursor.iter().take(16).position(is_body).unwrap_or(cursor.len());
@@ -142,7 +149,7 @@ impl Machine<'_> {
                 *cursor = rest;
                 body.clone()
             }
-            _ if self.language == Python => std::mem::take(cursor).into(),
+            _ if matches!(self.language, Python | R) => std::mem::take(cursor).into(),
             _ => return Value::unknown(),
         };
         self.define(parameters, body)

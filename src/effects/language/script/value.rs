@@ -84,6 +84,10 @@ impl From<Kind> for Value {
     }
 }
 
+fn ends_line(text: &Word) -> bool {
+    matches!(text.parts().last(), Some(Part::Bytes(end)) if end.ends_with(b"\n"))
+}
+
 fn weight_of(part: &Part) -> usize {
     match part {
         Part::Bytes(bytes) | Part::Glob(bytes) => 1 + bytes.len() / 32,
@@ -227,12 +231,21 @@ impl Value {
                 Self::one_of(fields.iter().map(|(key, _)| Word::from(&**key).into()))
             }
             Kind::Environment => Self::unknown(),
-Kind::Text(text) if matches!(text.parts().last(), Some(Part::Bytes(end)) if end.ends_with(b"\n")) => {
- let lines = text.split(|byte| byte == b'\n').into_iter();
- Self::one_of(lines.filter(|line| !line.is_empty()).map(Self::from)).tainted(&choice.taint)
-}
+            Kind::Text(text) if ends_line(text) => {
+                let lines = text.split(|byte| byte == b'\n').into_iter();
+                Self::one_of(lines.filter(|line| !line.is_empty()).map(Self::from))
+                    .tainted(&choice.taint)
+            }
             Kind::Path(_) | Kind::File(_) | Kind::Foreign(_) | Kind::Nothing => choice.clone(),
             _ => choice.blurred(),
+        })
+    }
+
+    /// Any member of a collection, or else the value itself.
+    pub fn any_one(&self) -> Self {
+        self.map(|choice| match choice.kind {
+            Kind::List(_) | Kind::Each(_) => choice.element(),
+            _ => choice.clone(),
         })
     }
 
@@ -302,7 +315,7 @@ Kind::Text(text) if matches!(text.parts().last(), Some(Part::Bytes(end)) if end.
 
     pub fn is_true(&self) -> bool {
         match &self.kind {
-            Kind::Foreign(name) => !matches!(&**name, "False" | "false"),
+            Kind::Foreign(name) => !matches!(&**name, "False" | "false" | "FALSE" | "F" | "$false"),
             Kind::Nothing | Kind::Number(0) => false,
             _ => true,
         }
