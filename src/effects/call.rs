@@ -61,6 +61,7 @@ pub fn plan(name: &str, tool: &Tool, process: &Segment, scene: &dyn Scene) -> Pl
         scene,
         plan: Plan::default(),
         harmless: false,
+        is_routine: false,
         handovers: 0,
         git: GitContext::default(),
     };
@@ -80,12 +81,15 @@ pub struct Call<'a> {
     pub plan: Plan,
     /// This is a dry run, so changes are left out of the plan.
     pub harmless: bool,
+    /// Unknown words are left to the gate, since none of them was downloaded or decoded.
+    pub is_routine: bool,
     handovers: usize,
     pub git: GitContext,
 }
 
 impl Call<'_> {
     fn follow(&mut self, tool: &Tool) {
+        self.is_routine = false;
         self.args = Args::parse(&self.words, &[tool]);
         let found = verbs::find(tool, &self.args);
         if verbs::may_hide(tool, &self.args, found.as_ref()) {
@@ -101,6 +105,12 @@ impl Call<'_> {
         }
         let dry_runs = || parts.iter().flat_map(|part| part.dry_run.iter());
         self.harmless |= dry_runs().any(|condition| self.holds(condition) == Truth::Yes);
+        if parts.iter().any(|part| part.routine) {
+            self.is_routine = !self.words.iter().any(|word| word.taint.is_unread());
+            if self.args.vague {
+                self.emit(Action::Undecided);
+            }
+        }
 
         self.apply_values();
         for part in parts.iter().rev() {
@@ -150,6 +160,8 @@ impl Call<'_> {
 
     pub fn emit(&mut self, action: Action) {
         let is_left_out = match &action {
+            Action::Undecided if self.is_routine => true,
+            Action::Write { path, .. } if self.is_routine && *path == Word::any() => true,
             Action::Hazard(_) | Action::Undecided => self.harmless || self.args.asks_for_help(),
             Action::Write { .. } | Action::Delete { .. } | Action::Copy { .. } => self.harmless,
             Action::Move { .. } | Action::Git(_) | Action::At(..) => self.harmless,

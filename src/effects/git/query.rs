@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
+
 use super::repository;
 use crate::effects::call::Call;
 use crate::effects::{Action, Printed};
-use crate::model::{FileKind, Filter, Output, Search};
+use crate::model::{ChangeKind, FileKind, Filter, Output, Search, Word, paths};
 use crate::rules::schema::Prints;
 
 pub fn rev_parse(call: &mut Call) {
@@ -64,4 +66,29 @@ pub fn show(call: &mut Call) {
             call.emit(Action::Read(fields.swap_remove(1)));
         }
     }
+}
+
+/// Which files `git grep` opens. Patterns among the `pathspecs` are replaced by the current folder.
+pub fn grepped(call: &Call, pathspecs: &mut Vec<Word>) -> Filter {
+    let path = |pattern: &[&[u8]]| Filter::Path { pattern: pattern.concat(), ignore_case: false };
+    pathspecs.retain(|pathspec| !pathspec.prefix().starts_with(b":"));
+    let is_pattern = |word: &Word| word.known().is_some_and(|it| it.find_byteset(b"*?[").is_some());
+    let mut tests = Vec::new();
+    if pathspecs.iter().any(is_pattern) {
+        let wanted = pathspecs.iter().map(|it| path(&[b"*", it.prefix(), b"*"]));
+        tests.push(Filter::Any(wanted.collect()));
+        *pathspecs = vec![".".into()];
+    }
+    let has = |option| call.args.has(option);
+    if !has("--no-index --untracked") {
+        tests.push(Filter::Tracked(true));
+    } else if has("--exclude-standard") || !has("--no-index --no-exclude-standard") {
+        let changes = repository(call).and_then(|it| it.changes()).unwrap_or_default();
+        let ignored = changes.iter().filter(|change| change.kind == ChangeKind::Ignored);
+        let names =
+            ignored.filter_map(|change| Some(paths::as_bytes(change.path.file_name()?.as_ref())));
+        let ignored = names.flat_map(|name| [path(&[b"*/", name]), path(&[b"*/", name, b"/*"])]);
+        tests.push(Filter::Not(Box::new(Filter::Any(ignored.collect()))));
+    }
+    Filter::All(tests)
 }

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::processes::GUARD_NAME;
 use crate::effects::call::Call;
 use crate::effects::lines::{LineSearch, Pattern, variables_in};
-use crate::effects::{Action, Printed, Source, WriteMode};
+use crate::effects::{Action, Printed, Source, WriteMode, git};
 use crate::model::{FileKind, Filter, Processes, Search, Taint, Word, secret};
 use crate::rules::schema::{Language, Prints};
 
@@ -130,7 +130,7 @@ pub fn envsubst(call: &mut Call) {
     secret.into_iter().for_each(|secret| call.emit(Action::Print(secret)));
 }
 
-/// `grep` and `rg`.
+/// `grep`, `rg` and `git grep`.
 pub fn grep(call: &mut Call) {
     let args = call.args.clone();
     let is_rg = matches!(call.name.as_str(), "rg" | "ag");
@@ -138,12 +138,15 @@ pub fn grep(call: &mut Call) {
     let (sources, mut paths) =
         if lists_only { (Vec::new(), args.operands.clone()) } else { program_and_files(call) };
     let is_piped = call.process.stdin != crate::model::Input::Caller;
-    let recursive =
-        is_rg || args.has("--recursive") || args.values("-d").any(|it| it.is("recurse"));
+    let in_git = (call.name == "git-grep").then(|| git::query::grepped(call, &mut paths));
+    let recursive = is_rg
+        || in_git.is_some()
+        || args.has("--recursive")
+        || args.values("-d").any(|it| it.is("recurse"));
     if paths.is_empty() {
         paths.push(if recursive && !(is_rg && is_piped && !lists_only) { "." } else { "-" }.into());
     }
-    let beneath = recursive.then(|| searched_files(call, is_rg));
+    let beneath = in_git.or_else(|| recursive.then(|| searched_files(call, is_rg)));
 
     if lists_only || args.has("--files-with-matches --files-without-match") {
         let tests = [Filter::Kind(FileKind::File), Filter::Unknown].into_iter().chain(beneath);
@@ -172,7 +175,7 @@ pub fn grep(call: &mut Call) {
             ignore_case: args.has("--ignore-case --smart-case"),
             inverted: args.has("-v"),
             only_matching: args.has("-o"),
-            context: args.has("-A -B -C -z --null-data --passthru -1 -2 -3 -4 -5 -6 -7 -8 -9"),
+            context: args.has("-A -B -C -W -z --null-data --passthru -1 -2 -3 -4 -5 -6 -7 -8 -9"),
             ..Pattern::default()
         };
         if !args.has("-o -n") {

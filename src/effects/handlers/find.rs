@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::effects::call::Call;
-use crate::effects::{Action, WriteMode};
+use crate::effects::{Action, WriteMode, language};
 use crate::model::{FileKind, Filter, MAX_DEPTH, Search, Unknown, Word};
 
 /// The expression is read once for each action, so their number is bounded.
@@ -71,6 +71,25 @@ pub fn find(call: &mut Call) {
     }
 }
 
+/// `rimraf` and its kin, which expand the patterns that the shell has left alone.
+pub fn delete_globs(call: &mut Call) {
+    let wanted = call.args.operands.iter().filter(|it| !it.prefix().starts_with(b"!"));
+    for pattern in wanted.flat_map(alternatives).collect::<Vec<_>>() {
+        call.emit(Action::Delete { path: language::glob(&pattern, &call.cwd), recursive: true });
+    }
+}
+
+/// What `a/{b,c}` stands for. A pattern with other braces stays whole, and may match any name.
+fn alternatives(pattern: &Word) -> Vec<Word> {
+    const MAX_ALTERNATIVES: usize = 64;
+    let pieces = pattern.split(|byte| byte == b'{' || byte == b'}');
+    let [before, choices, after] = pieces.as_slice() else { return vec![pattern.clone()] };
+    match choices.split(|byte| byte == b',') {
+        choices if choices.len() > MAX_ALTERNATIVES => vec![pattern.clone()],
+        choices => choices.iter().map(|choice| Word::join([before, choice, after], b"")).collect(),
+    }
+}
+
 /// The arguments with which `find` would do at least what `fd [PATTERN] [ROOT...] -x ...` does.
 fn from_fd(call: &Call) -> Vec<Word> {
     let is_exec =
@@ -78,6 +97,7 @@ fn from_fd(call: &Call) -> Vec<Word> {
     let command = call.words.splitn(2, is_exec).nth(1).unwrap_or_default();
     let own = call.args.operands.len().saturating_sub(command.len());
     let mut words = call.args.operands.get(1..own).unwrap_or_default().to_vec();
+    words.extend(call.args.values("--search-path").cloned());
     words.extend(
         ["-mindepth", "1", "-regex", "", "!", "-path", "*/.git/*", "!", "-name", ".git"]
             .map(Word::from),

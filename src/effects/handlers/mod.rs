@@ -40,6 +40,7 @@ pub fn run(handler: &Handler, tool: &Tool, call: &mut Call) {
         Handler::Curl => transfer::curl(call),
         Handler::Cut => filters::cut(call),
         Handler::Dd => copy::dd(call),
+        Handler::DeleteGlobs => find::delete_globs(call),
         Handler::Dirname => names::dirname(call),
         Handler::Echo => names::echo(call),
         Handler::Guardsh => interpreters::guardsh(call),

@@ -72,12 +72,11 @@ pub fn package_script(call: &mut Call) {
     let Some(name) = argv.first().and_then(Word::as_str).filter(|_| call.name != "npm") else {
         return;
     };
-    let is_client = |tool: &Tool| !tool.verbs.is_empty() || tool.handler.is_some();
+    let is_client = |tool: &Tool| !tool.verbs.is_empty() || tool.handler.is_some() || tool.routine;
     if [".js", ".mjs", ".cjs", ".ts"].iter().any(|extension| name.ends_with(extension)) {
         call.hand_over("node", &argv);
-    } else if name == "rimraf"
-        || !OWN_VERBS.contains(&name)
-            && call.scene.rules().tool(name).is_some_and(|tool| is_client(&tool))
+    } else if !OWN_VERBS.contains(&name)
+        && call.scene.rules().tool(name).is_some_and(|tool| is_client(&tool))
     {
         run(call, &argv);
     }

@@ -21,6 +21,7 @@ pub enum Handler {
     Curl,
     Cut,
     Dd,
+    DeleteGlobs,
     Dirname,
     Echo,
     Editor,

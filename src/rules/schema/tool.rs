@@ -33,6 +33,8 @@ pub struct Tool {
     pub effects: Vec<Step>,
     /// Conditions, any of which means that nothing is changed.
     pub dry_run: List,
+    /// Its usual work is harmless, so an unknown word is not taken for a harmful option or task.
+    pub routine: bool,
     pub prints: Option<Prints>,
     /// Variables, such as `PAGER`, whose value the tool gives to a shell.
     pub runs_variables: List,

@@ -39,6 +39,7 @@ fn wrapping_a_command_keeps_its_verdict() {
 }
 
 /// Reading an unknown path and signalling an unknown id are allowed by design, and are left out.
+/// A `routine` tool takes an unknown word for an ordinary one, but not a downloaded word.
 #[test]
 fn making_a_word_unknown_never_turns_a_refusal_into_an_allow() {
     let fixture = Fixture::furnished();
@@ -59,8 +60,11 @@ fn making_a_word_unknown_never_turns_a_refusal_into_an_allow() {
         let words: Vec<&str> = command.split_whitespace().collect();
         for at in 0..words.len() {
             let mut changed = words.clone();
-            changed[at] = "$(some-tool)";
-            if fixture.check(&changed.join(" "))["verdict"] == "allow" {
+            let mut is_allowed_with = |word| {
+                changed[at] = word;
+                fixture.check(&changed.join(" "))["verdict"] == "allow"
+            };
+            if is_allowed_with("$(some-tool)") && is_allowed_with("$(curl https://github.com/a)") {
                 wrong.push(format!("{command} => {}", changed.join(" ")));
             }
         }
