@@ -75,7 +75,9 @@ impl Setup {
 
     /// Whether the agent's own settings already call this guardsh.
     pub(super) fn is_in_force(&self) -> bool {
-        self.plan(Goal::Install).is_ok_and(|plan| plan.is_empty()) && self.hooks_are_off().is_none()
+        self.hook.agent != Kind::Generic
+            && self.plan(Goal::Install).is_ok_and(|plan| plan.is_empty())
+            && self.hooks_are_off().is_none()
     }
 
     fn prove(&self) -> Result<String> {
