@@ -251,12 +251,10 @@ impl Conversation {
 
     /// Defines the step, on what is still the first line.
     fn opening(&self) -> Vec<u8> {
-        let names = ('A'..='Z').chain('a'..='z').chain(['_']).map(|c| format!("\"${{!{c}@}}\" "));
         let step = STEP
             .replace("@INPUT@", &self.input.to_string())
             .replace("@CHANNEL@", &self.channel.to_string())
             .replace("@LONGEST@", &(MAX_TEXT + 1).to_string())
-            .replace("@NAMES@", &names.collect::<String>())
             .replace("@INTERACTIVE@", if self.feed.is_interactive { "1" } else { "" })
             .replace("@EDITS@", if self.feed.edits_lines { "1" } else { "" });
         [b"{ \\builtin eval ", &*quote(step.as_bytes()), b"; } 2>/dev/null; "].concat()

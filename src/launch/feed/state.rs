@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 
 use super::{Typed, quote};
 use crate::model::{MAX_TEXT, Script, paths};
+use crate::syntax::{self, CommandKind, Dialect, List, Piece};
 
 /// What bash works out anew each time that it is asked.
 const COMPUTED: &[&str] = &[
@@ -61,23 +62,32 @@ impl State {
         state.options = options.to_str_lossy().split_terminator(':').map(Into::into).collect();
         state.cwd = paths::from_bytes(cwd.strip_suffix(b"\n").unwrap_or(&cwd)).into();
         state.has_jobs = !field()?.is_empty();
-        while let name @ [_, ..] = &*field()? {
-            state.declare(name, &field()?, &field()?);
-        }
+        state.take_variables(&field()?);
         state.definitions.extend(field()?);
         Ok(state)
     }
 
-    fn declare(&mut self, name: &[u8], declaration: &[u8], value: &[u8]) {
-        let is_computed = COMPUTED.iter().any(|computed| computed.as_bytes() == name);
-        if is_computed || name.starts_with(b"BASH") || name.starts_with(b"__guardsh") {
-            return;
+    /// `listing` is what `declare -p` prints. What cannot be read here is left for the judge to find.
+    fn take_variables(&mut self, listing: &[u8]) {
+        let Ok(mut script) = syntax::Script::new(listing) else {
+            return self.definitions.extend(listing);
+        };
+        let mut rest = listing;
+        while let Ok(Some(line)) = script.next_line(Dialect { extglob: false, aliases: None }) {
+            let (text, after) = rest.split_at(rest.len().saturating_sub(script.remaining()));
+            rest = after;
+            let name = text.splitn_str(3, " ").nth(2).unwrap_or_default();
+            let name = name.get(..syntax::name_length(name)).unwrap_or_default();
+            let is_computed = COMPUTED.iter().any(|computed| computed.as_bytes() == name);
+            if is_computed || name.starts_with(b"BASH") || name.starts_with(b"__guardsh") {
+                continue;
+            }
+            match text.starts_with(b"declare -x ").then(|| assignment_in(&line)).flatten() {
+                Some(variable) => self.environment.push(variable),
+                None => self.definitions.extend(text),
+            }
         }
-        if declaration.starts_with(b"declare -x ") {
-            self.environment.push([name, b"=", value].concat());
-        } else {
-            self.definitions.extend(declaration);
-        }
+        self.definitions.extend(rest);
     }
 
     pub fn typed(&self, text: &[u8], is_interactive: bool) -> Typed {
@@ -128,6 +138,22 @@ impl State {
     }
 }
 
+/// The `NAME=value` that a line of `declare -p` ends in, without its quotes.
+fn assignment_in(line: &List) -> Option<Vec<u8>> {
+    fn unquoted(word: &[Piece]) -> Option<Vec<u8>> {
+        let text = |piece: &Piece| match piece {
+            Piece::Plain(text) | Piece::Quoted(text) => Some(text.to_vec()),
+            Piece::Double(inner) => unquoted(inner),
+            _ => None,
+        };
+        Some(word.iter().map(text).collect::<Option<Vec<_>>>()?.concat())
+    }
+    let CommandKind::Simple { words, .. } = &line.first()?.first.commands.first()?.kind else {
+        return None;
+    };
+    unquoted(words.last()?).filter(|variable| variable.contains(&b'='))
+}
+
 /// Whether the text defines a function named `builtin`, or turns a builtin off.
 pub fn redefines_builtin(text: &[u8]) -> bool {
     let defines = text.find_iter("builtin").any(|at| {
@@ -141,4 +167,39 @@ pub fn redefines_builtin(text: &[u8]) -> bool {
     let commands = text.split(|byte| b"\n;&|".contains(byte));
     !text.contains_str("<<")
         && (defines || commands.into_iter().any(|c| c.trim_start().starts_with(b"enable -n")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            cases: 100,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_variable_arrives_as_bash_holds_it(
+            value in proptest::string::bytes_regex(r#"(?-u)([a \n\t\\"'$`!(~\x01\x7f\xff]|\xc3\xa9|\ndeclare -x B=1){0,12}"#).unwrap(),
+            locale in "C|C\\.UTF-8",
+        ) {
+            let mut bash = std::process::Command::new("/bin/bash");
+            bash.env_clear().env("A", OsStr::from_bytes(&value)).env("LC_ALL", locale);
+            let listing = bash.args(["--norc", "-c", "Z=($A); declare -p"]).output().unwrap().stdout;
+            let mut state = State::default();
+            state.take_variables(&listing);
+            prop_assert_eq!(&state.environment[0], &[b"A=", &*value].concat());
+            prop_assert!(!state.environment.contains(&b"B=1".to_vec()));
+            prop_assert!(state.definitions.contains_str("declare -a Z=("));
+            prop_assert!(syntax::parse(&state.definitions).is_ok());
+        }
+    }
 }

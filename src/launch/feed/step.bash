@@ -13,11 +13,7 @@ __guardsh_step() {
     [[ $! ]] && \builtin kill -0 "$!" && \builtin printf running
     \builtin jobs -p
     \builtin printf '\0'
-    for __guardsh_name in @NAMES@; do
-      \builtin printf '%s\0' "$__guardsh_name"
-      \builtin declare -p -- "$__guardsh_name"
-      \builtin printf '\0%s\0' "${!__guardsh_name}"
-    done
+    \builtin declare -p
     \builtin printf '\0'
     \builtin declare -f
     \builtin alias -p
