@@ -252,6 +252,11 @@ impl Scene for Judge<'_> {
         events.map(|(id, event)| (event.clone(), past.get(*id) == Some(true))).collect()
     }
 
+    fn afford(&self, steps: usize) -> bool {
+        self.meter.charge(steps);
+        self.meter.is_within_steps()
+    }
+
     fn fresh(&self) -> u32 {
         self.fresh.replace(self.fresh.get() + 1)
     }

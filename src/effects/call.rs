@@ -23,6 +23,8 @@ pub trait Scene {
     fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)>;
     /// A number that no other `mktemp` in this request gets.
     fn fresh(&self) -> u32;
+    /// Counts costly work against the request's budget. False once that has run out.
+    fn afford(&self, steps: usize) -> bool;
 }
 
 /// Everything that a program will do, in order.

@@ -38,9 +38,13 @@ impl<'a> Meter<'a> {
         self.bytes.update(|unpaid| unpaid + bytes);
     }
 
+    pub fn is_within_steps(&self) -> bool {
+        self.steps.get() <= MAX_STEPS
+    }
+
     /// Says whether all that has been counted is within the limits. If not, evaluation ends too.
     pub fn settle(&self, budget: &mut Budget) -> bool {
-        let is_within = budget.copy(self.bytes.take()) && self.steps.get() <= MAX_STEPS;
+        let is_within = budget.copy(self.bytes.take()) && self.is_within_steps();
         if !is_within {
             budget.steps = 0;
         }

@@ -1,7 +1,7 @@
 //! Signalling processes, and terminal multiplexers.
 
 use bstr::ByteSlice;
-use regex::RegexBuilder;
+use regex::bytes::RegexBuilder;
 
 use crate::effects::call::Call;
 use crate::effects::{Action, Printed, Truth};
@@ -9,6 +9,9 @@ use crate::model::{Processes, Taint, Unknown, Word};
 
 /// Stands for the ids of all of a user's processes.
 const ALL_IDS: &str = "<all>";
+/// The most memory for a pattern, and the steps that compiling so much takes.
+const MAX_COMPILED: usize = 1 << 15;
+const STEPS_PER_PATTERN: usize = 4000;
 pub(super) const GUARD_NAME: &str = "guardsh";
 
 pub fn kill(call: &mut Call) {
@@ -46,17 +49,25 @@ pub fn by_name(call: &mut Call) {
     let hits = |pattern: &str| {
         let names = ["init", "bash", GUARD_NAME];
         if is_exact {
-            names.map(|name| name == pattern)
-        } else if pattern.contains(|c| r".*+?[(|^$\".contains(c)) {
-            let regex = RegexBuilder::new(pattern).size_limit(1 << 18).build();
-            names.map(|name| regex.as_ref().is_ok_and(|it| it.is_match(name)))
-        } else {
-            names.map(|name| name.contains(&pattern.to_lowercase()))
+            return Some(names.map(|name| name == pattern));
+        }
+        if !pattern.contains(|c| r".*+?[(|^$\".contains(c)) {
+            return Some(names.map(|name| name.contains(&pattern.to_lowercase())));
+        }
+        call.scene.afford(STEPS_PER_PATTERN + pattern.len()).then_some(())?;
+        match RegexBuilder::new(pattern).unicode(false).size_limit(MAX_COMPILED).build() {
+            Err(regex::Error::CompiledTooBig(_)) => None,
+            regex => {
+                Some(names.map(|name| regex.as_ref().is_ok_and(|it| it.is_match(name.as_bytes()))))
+            }
         }
     };
     let either = |[a, b, c]: [bool; 3], [x, y, z]: [bool; 3]| [a || x, b || y, c || z];
-    let patterns = call.args.operands.iter().filter_map(Word::as_str);
-    let [hits_init, hits_bash, hits_guard] = patterns.map(hits).fold([false; 3], either);
+    let mut patterns = call.args.operands.iter().filter_map(Word::as_str);
+    let all_hits = patterns.try_fold([false; 3], |all, pattern| Some(either(all, hits(pattern)?)));
+    let Some([hits_init, hits_bash, hits_guard]) = all_hits else {
+        return call.emit(Action::Undecided);
+    };
     let is_narrowed =
         call.args.has("--parent --pidfile --pgroup --session --help --version --list");
     let everything = call.args.has("--inverse")

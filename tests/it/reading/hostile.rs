@@ -139,10 +139,16 @@ fn work_outside_the_shell_is_bounded_too() {
         format!("printf -v x %4000000s\n{}", "echo \"$x\" >/dev/null\n".repeat(40_000)),
         "grep -r a build\n".repeat(1500),
         format!("{}x", "env ".repeat(100_000)),
+        numbered(3000, |n| format!("pkill 'a.*{n}'")),
     ] {
         let objections = objections(&fixture, &text);
         assert!(objections.iter().any(|rule| rule == TOO_COMPLEX), "{text:.60}: {objections:?}");
     }
+}
+
+#[test]
+fn a_pattern_that_is_too_large_to_try_may_match_every_process() {
+    assert_eq!(objections(&Fixture::empty(), "pkill 'x{200}{200}|.'"), ["unknown-argument"]);
 }
 
 #[test]
