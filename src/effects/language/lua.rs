@@ -47,6 +47,15 @@ mod tests {
             &[
                 ("local h = os.getenv('HOME') os.remove(h .. '/a')", "delete /home/dev/a"),
                 ("for _, f in ipairs({'a', 'b'}) do os.remove(f) end", "delete a; delete b"),
+                (
+                    "local M = {} function M.rm(p) if p then os.remove(p) end end M.rm('a')",
+                    "delete a",
+                ),
+                (
+                    "p = 'a' if x then p = 'b' elseif y then p = 'c' end os.remove(p)",
+                    "delete a; delete b; delete c",
+                ),
+                ("pcall(function() os.remove('a') end, 1) os.remove('b')", "delete a; delete b"),
                 ("os.execute [[rm a]]; io.popen\"rm b\":read('*a')", "sh rm a; sh rm b"),
                 ("os.execute(('rm %s'):format('a'))", "sh rm a"),
                 ("local f = assert(io.open('a', 'w')) f:write('x')", "Replace a"),

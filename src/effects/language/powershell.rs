@@ -72,6 +72,10 @@ mod tests {
                     "Replace a; Append b; Replace c",
                 ),
                 ("Remove-Item d/$(Read-Host)", "run Read-Host; delete -r d/?"),
+                (
+                    "function Clear-It {\n param([string]$P)\n del $p\n}\nClear-It -P a",
+                    "delete -r a",
+                ),
                 ("Copy-Item -Destination b -Path a", "run cp,-r,--,a,b"),
                 ("git reset --hard 2>&1; & 'rm' -r a", "run git,reset,--hard; run rm,-r,a"),
                 ("Start-Process rm -Wait -ArgumentList '-r a'", "sh rm -r a"),

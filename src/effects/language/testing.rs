@@ -187,6 +187,7 @@ fn deep_and_explosive_code_is_survived() {
         "with a as (",
         "a|",
         "gc (",
+        "do ",
         "gc $a=",
         "$a+1>",
         "gc \x0c",

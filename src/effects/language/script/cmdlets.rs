@@ -53,6 +53,10 @@ impl Lexer<'_> {
             [b'[', ..] if let Some(name) = self.type_name() => {
                 tokens.extend(self.rest().starts_with(b"::").then_some(name));
             }
+            [b'a'..=b'z' | b'A'..=b'Z', ..] if matches!(tokens.last(), Some(Symbol("def"))) => {
+                let name = self.take_while(|byte| !ends_word(byte)).to_str_lossy();
+                tokens.push(Name(name.to_lowercase().into()));
+            }
             [b'>', ..] | [b'0'..=b'9' | b'*', b'>', ..] => self.redirection(tokens),
             [b'-', b'a'..=b'z' | b'A'..=b'Z', ..] => {
                 self.at += 1;

@@ -129,9 +129,28 @@ impl<'a> Lexer<'a> {
                 }
             } else {
                 self.token(&mut tokens);
+                if self.language == Lua && self.ends_block(&mut tokens) && closer == Some(b'}') {
+                    break;
+                }
             }
         }
         tokens.into()
+    }
+
+    /// Lua's blocks are read as if they had braces. Reads one that starts after the last token, or
+    /// says that the last token ends one.
+    fn ends_block(&mut self, tokens: &mut Vec<Token>) -> bool {
+        use Token::{Group, Name, Symbol};
+        match tokens[..] {
+            [.., Symbol("end")] => return tokens.pop().is_some(),
+            [.., Symbol("then")] => drop(tokens.pop()),
+            [.., Symbol("def"), Group(Bracket::Round, _)]
+            | [.., Symbol("def"), Name(_), Group(Bracket::Round, _)]
+            | [.., Symbol("def"), Name(_), Symbol("."), Name(_), Group(Bracket::Round, _)] => {}
+            _ => return false,
+        }
+        tokens.extend([Group(Bracket::Curly, self.group(Some(b'}'))), Symbol(";")]);
+        false
     }
 
     fn line_ends_statement(&self, last: Option<&Token>) -> bool {
@@ -364,10 +383,9 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 /// The common spelling of a keyword, which is empty for one that changes nothing here.
 pub(super) fn keyword(language: Language, word: &str) -> Option<&'static str> {
     Some(match (word, language) {
-        ("if", _)
-        | ("elif", Python)
-        | ("elsif", Perl | Ruby)
-        | ("elseif", Php | Lua | PowerShell) => "if",
+        ("if", _) | ("elif", Python) | ("elsif", Perl | Ruby) | ("elseif", Php | PowerShell) => {
+            "if"
+        }
         ("for", _) | ("foreach", Perl | Php | PowerShell) => "for",
         ("while", _) | ("until", Perl | Ruby) | ("loop", Ruby) => "while",
         ("in", _) | ("of", JavaScript) => "in",
@@ -387,7 +405,9 @@ pub(super) fn keyword(language: Language, word: &str) -> Option<&'static str> {
         ("from", Python) => "from",
         ("lambda", Python) => "lambda",
         ("do", Ruby) => "do",
-        ("end" | "then" | "begin", Ruby) | ("end" | "then" | "do", Lua) => ";",
+        ("end" | "then" | "begin", Ruby) => ";",
+        ("then" | "do", Lua) => "then",
+        ("end" | "elseif", Lua) => "end",
         ("set", AppleScript) => "set",
         ("to", AppleScript) => "to",
         ("class", Python | JavaScript) => "class",

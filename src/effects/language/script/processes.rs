@@ -19,6 +19,16 @@ impl Machine<'_> {
             Call::Shell => self.shell(&first, folder),
             Call::Subprocess if uses_shell => self.shell(&first, folder),
             Call::Subprocess => self.start(&first, folder),
+            // A command of PowerShell's may be one of the program's own functions.
+            Call::Spawn
+                if self.language == Language::PowerShell
+                    && let Some(name) = first.as_str()
+                    && let Some(function) = self.variable(&name.to_lowercase()) =>
+            {
+                let is_value = |given: &&Value| !given.word().prefix().starts_with(b"-");
+                let values = arguments.positional.iter().skip(1).filter(is_value).cloned();
+                self.call_value(&function, &Arguments::of(values))
+            }
             Call::Spawn => {
                 let options = arguments.option(&["args"]);
                 let argv = options.map_or_else(

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Bracket::{Curly, Indented, Round};
-use super::Language::{JavaScript, Lua, Perl, Python, R};
+use super::Language::{JavaScript, Lua, Perl, PowerShell, Python, R};
 use super::Token::{Group, Name, Symbol};
 use super::value::{Kind, Value};
 use super::{Machine, Token, listing};
@@ -95,6 +95,13 @@ impl Machine<'_> {
             (Symbol("import"), [Name(_) | Symbol("*") | Group(Curly, _), ..]) => {
                 self.import(cursor)
             }
+            (Symbol("def"), [Name(owner), Symbol("."), Name(name), rest @ ..])
+                if self.language == Lua =>
+            {
+                *cursor = rest;
+                let function = self.function(cursor);
+                self.assign(format!("{owner}.{name}").into(), function);
+            }
             (Symbol("def"), [Name(name), rest @ ..]) => {
                 *cursor = rest;
                 let function = self.function(cursor);
@@ -140,7 +147,7 @@ impl Machine<'_> {
         }
         // A return type may come first.
         let is_body = |token: &Token| match token {
-            Group(Curly, _) => !matches!(self.language, Python | Lua),
+            Group(Curly, _) => self.language != Python,
             _ => matches!(token, Group(Indented, _)),
         };
         let at = cursor.iter().take(16).position(is_body).unwrap_or(cursor.len());
@@ -152,7 +159,13 @@ impl Machine<'_> {
             _ if matches!(self.language, Python | R) => std::mem::take(cursor).into(),
             _ => return Value::unknown(),
         };
-        self.define(parameters, body)
+        match (self.language, body.iter().find(|token| !matches!(token, Symbol(";")))) {
+            // What is left of `param(...)`.
+            (PowerShell, Some(Group(Round, written))) if parameters.is_empty() => {
+                self.define(written.clone(), body)
+            }
+            _ => self.define(parameters, body),
+        }
     }
 
     /// Methods become functions, and the class stands for its constructor.
