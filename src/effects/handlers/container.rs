@@ -23,7 +23,7 @@ pub fn run(call: &mut Call) {
         --cap-add=ALL|all|*SYS_ADMIN|*SYS_MODULE|*SYS_RAWIO|*DAC_READ_SEARCH";
     let mut privileged = call.holds(escapes) == Truth::Yes;
 
-    let is_unknown = |mount: &Word| *mount == Word::any();
+    let is_unknown = |mount: &Word| mount.parts() == Word::any().parts();
     if args.vague && !args.operand("COMMAND").is_empty()
         || args.values("--volume --mount").any(is_unknown)
     {

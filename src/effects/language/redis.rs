@@ -46,6 +46,11 @@ fn command(words: &[Word]) -> Option<Action> {
         ("ACL", "SETUSER" | "DELUSER" | "LOAD") => {
             ("access-change", "It changes who may use Redis.")
         }
+        ("CONFIG" | "ACL" | "CLIENT" | "CLUSTER" | "DEBUG" | "FUNCTION" | "MODULE", _)
+            if rest.first().is_some_and(|verb| verb.is_open()) =>
+        {
+            return Some(Action::Undecided);
+        }
         _ => return None,
     };
     Some(Action::hazard(hazard, detail))

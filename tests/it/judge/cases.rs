@@ -10,7 +10,11 @@ use crate::fixture::Fixture;
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
+    let mut paths =
+        Vec::from_iter(paths.filter(|it| it.extension().is_some_and(|own| own == extension)));
+    // A seeded sample is the same on every machine only if the order is.
+    paths.sort();
+    paths
 }
 
 fn objections(report: &Value) -> String {
