@@ -107,28 +107,33 @@ fn link_statically(out: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Puts the functions that every command runs side by side. Scattered over megabytes of code, each
-/// costs a page fault. A name that no longer exists matches nothing, and does no harm.
+/// Puts the functions that every command runs side by side, and their constants too. Scattered over
+/// megabytes, each costs a page fault. A name that no longer exists matches nothing, and does no harm.
 fn gather_start_up_code(out: &Path) -> Result<()> {
     const LIST: &str = "benches/start-up.order";
     println!("cargo::rerun-if-changed={LIST}");
-    let mut script = String::from("SECTIONS { .text.start : {\n*crt*.o(.text .text.*)\n");
     let list = fs::read_to_string(LIST)?;
     let names = || list.lines().filter(|line| !line.starts_with('#'));
-    // A symbol ends in a hash that differs with the compiler and the source of the package. Without
-    // it, a name takes in every instance of a generic function, so those come second.
+    // The list has no hashes for our own functions. A library's hash differs with the compiler, but
+    // without it a name takes in every instance of a generic function, so those come second.
     let unhashed = names().filter_map(|name| Some(format!("{}17h", name.rsplit_once("17h")?.0)));
+    let mut code = String::from("*crt*.o(.text .text.*) *libgcc_eh.a:*fde*(.text .text.*)\n");
+    let mut constants = String::from("*crt*.o(.rodata*)\n");
     for name in names().map(str::to_owned).chain(unhashed.collect::<BTreeSet<_>>()) {
-        match name.strip_suffix(".o") {
-            Some(member) => writeln!(script, "*lib[cm][.-]*a:{member}.o(.text .text.*)")?,
-            None => {
-                let kinds = ["", "unlikely.", "startup.", "exit."];
-                writeln!(script, "*({})", kinds.map(|it| format!(".text.{it}{name}*")).join(" "))?;
-            }
+        if name.ends_with(".o") {
+            writeln!(code, "*lib[cm][.-]*a:{name}(.text .text.*)")?;
+            writeln!(constants, "*lib[cm][.-]*a:{name}(.rodata .rodata.*)")?;
+        } else {
+            let kinds = ["", "unlikely.", "startup.", "exit."];
+            writeln!(code, "*({})", kinds.map(|it| format!(".text.{it}{name}*")).join(" "))?;
+            writeln!(constants, "*(.rodata.{name}* .rodata..Lswitch.table.{name}*)")?;
         }
     }
-    script.push_str("} } INSERT BEFORE .text;\n");
-    fs::write(out.join("order.ld"), script)?;
+    constants.push_str("*.rcgu.o(.rodata.cst*) *.rcgu.o(.rodata.str*)\n");
+    let gathered = |section, inputs| {
+        format!("SECTIONS {{ {section}.start : {{\n{inputs}}} }} INSERT BEFORE {section};\n")
+    };
+    fs::write(out.join("order.ld"), gathered(".text", code) + &gathered(".rodata", constants))?;
     println!("cargo::rustc-link-arg-bins=-Wl,-T,{}", out.join("order.ld").display());
     Ok(())
 }

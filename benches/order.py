@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-# Only judged. What the first needs comes first, so that the commonest path is the most compact.
+# Only judged. The first stands for the commonest commands.
 COMMANDS = [
     "grep -n main src/lib.rs | head -5",
     "cd src && sed -n '1,20p' lib.rs; ls -la . 2>/dev/null || echo \"none in $PWD\"",
@@ -24,10 +24,11 @@ COMMANDS = [
     'git add -A && git commit -m "$(cat <<\'END\'\nA subject\nEND\n)"',
     "find . -name '*.rs' | xargs grep -l main; rg -n main src; sed -i s/a/b/ src/lib.rs",
 ]
+FLOOR = r"launch\W*\d*(floor|listing|platform\W*\d*ruleset)|Repository.*(worktrees|common_dir)"
 
 
 def environment(home: Path) -> dict[str, str]:
-    return {"HOME": str(home), "PATH": "/usr/bin:/bin", "GUARDSH_OPERATOR_TTY": "0"}
+    return {"HOME": str(home), "PATH": "/usr/bin:/bin", "GUARDSH_OPERATOR_TTY": "0", "MAX_TOKEN": "100"}
 
 
 def functions_run(argv: list[str], home: Path, stdin: str = "") -> set[str]:
@@ -80,14 +81,17 @@ def main() -> None:
         subprocess.run(["git", "init", "-q", home / "project"], check=True)
         event = {"cwd": str(home / "project"), "tool_name": "Bash", "tool_input": {"command": "ls"}}
         runs = [(["check", "--json", "--", command], "") for command in COMMANDS]
-        runs += [(["check", "ls"], ""), (["-c", "true"], ""), (["hook", "claude-code"], json.dumps(event))]
-        groups = [functions_run([guardsh, *arguments], home, stdin) for arguments, stdin in runs]
+        runs += [(["check", "ls"], ""), (["hook", "claude-code"], json.dumps(event))]
+        check, *others = [functions_run([guardsh, *arguments], home, stdin) for arguments, stdin in runs]
         # Sampling misses short functions, so the floor's are all taken.
-        floor = {name for name in defined if re.search(r"launch\W*\d*(floor|listing|platform\W*\d*ruleset)", name)}
-        groups.insert(1, functions_sampled(guardsh, home) | floor)
-    for name in (name for group in groups for name in sorted(group)):
+        floor = {name for name in defined if re.search(FLOOR, name)}
+        shell = functions_run([guardsh, "-c", "true"], home) | functions_sampled(guardsh, home) | floor
+    # So the shell's functions lie in one run, and those of `check` in another.
+    for name in (name for group in [shell - check, shell & check, check, *others] for name in sorted(group)):
         if name.startswith(("_ZN", "_R")):
-            lines[re.sub(r"(17h[0-9a-f]{16}E).*", r"\1", name)] = None
+            is_ours = name.startswith("_ZN7guardsh") or "$LT$guardsh.." in name[:20]
+            # The hashes of ours change with any dependency, and with where the package comes from.
+            lines[re.sub(r"(17h)([0-9a-f]{16}E).*", r"\1" if is_ours else r"\1\2", name)] = None
         elif name in members:
             lines[members[name]] = None
         elif name in defined and (name == "main" or len(name) >= 12):
