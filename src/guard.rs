@@ -25,9 +25,6 @@ use crate::in_force::InForce;
 use crate::launch;
 use crate::model::{Keep, Request, Situation, World};
 
-/// The exit status of whatever is refused.
-pub const REFUSED: u8 = 126;
-
 /// The one line that the agent reads about a request that does not go ahead.
 fn refusal_line(record: &Record) -> String {
     let line = approval::refusal(record);

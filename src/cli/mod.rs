@@ -21,14 +21,13 @@ use std::os::unix::ffi::OsStrExt;
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, ValueHint};
 
 use crate::agents::run::direct;
-use crate::guard::REFUSED;
 use crate::launch;
+use crate::model::status::{FAILED, REFUSED};
 
 const NAME: &str = "guardsh";
 const SUCCESS: u8 = 0;
 /// The subcommand worked, and its answer is no.
 const FAILURE: u8 = 1;
-const ERROR: u8 = 2;
 
 /// A table, where clap's derive would build every subcommand in order to run one.
 struct Subcommand {
@@ -128,7 +127,7 @@ pub fn command() -> Command {
 pub fn main(arguments: &[OsString]) -> u8 {
     dispatch(arguments).unwrap_or_else(|error| {
         report(&format!("{error:#}"));
-        ERROR
+        FAILED
     })
 }
 

@@ -11,7 +11,7 @@ use nix::unistd::getppid;
 use super::author::Author;
 use super::bounds::{Bounds, Shortfall};
 use super::warden::{Charge, CommandWarden, Memory};
-use super::{Case, Guard, REFUSED, lines};
+use super::{Case, Guard, lines};
 use crate::agents::handover::Handover;
 use crate::agents::housekeeping;
 use crate::approval;
@@ -22,9 +22,8 @@ use crate::keep::Keeper;
 use crate::launch::feed::Feed;
 use crate::launch::owed::Owed;
 use crate::launch::{self, Enclosure, Floor, Layers, Permit, Program, Scope, Want};
+use crate::model::status::{REFUSED, SYNTAX_ERROR};
 use crate::model::{Decision, Effect, Keep, Request, Script, Situation, World, text};
-
-const SYNTAX_ERROR: u8 = 2;
 
 pub struct Command {
     /// What is judged.

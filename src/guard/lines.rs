@@ -19,9 +19,8 @@ use crate::in_force::InForce;
 use crate::keep::Keeper;
 use crate::launch::feed::{Feed, Feeder, Reviewer, Ruling, Typed};
 use crate::launch::{Want, owed};
+use crate::model::status::FAILED;
 use crate::model::{Keep, Request, Situation};
-
-const FAILED: u8 = 2;
 
 /// What the gate must know about the shell's current command.
 #[derive(Serialize, Deserialize)]

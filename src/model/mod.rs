@@ -13,6 +13,7 @@ mod search;
 pub mod secret;
 mod segment;
 pub mod settings;
+pub mod status;
 pub mod table;
 mod taint;
 pub mod text;

@@ -24,6 +24,7 @@ use crate::guard::agent::{self, Habits};
 use crate::host::{self, Agent, Choices, Folders, Session, disk, shown};
 use crate::in_force::InForce;
 use crate::launch::{Layers, Program};
+use crate::model::status::FAILED;
 use crate::model::text;
 use outfit::Outfit;
 
@@ -33,7 +34,6 @@ const FOLDER: &str = "outfits";
 const LONGEST_RUN: Duration = Duration::from_hours(90 * 24);
 /// These start `/bin/sh` whatever they are told.
 const HARD_CODERS: &[&str] = &["mini", "mini-swe-agent"];
-const FAILED: u8 = 2;
 const NOT_FOUND: u8 = 127;
 
 /// Returns the agent's exit status, or dies of its signal. If `argv` is no agent but a command for a

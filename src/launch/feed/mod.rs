@@ -20,6 +20,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
+use crate::model::status::{REFUSED, SYNTAX_ERROR};
 use crate::model::{MAX_TEXT, Script};
 use crate::syntax::{self, Completeness};
 use crate::sys::process;
@@ -28,7 +29,6 @@ use state::State;
 const STEP: &str = include_str!("step.bash");
 /// So many steps are queued, since an interactive shell drops one at each Ctrl-C.
 const SPARE_STEPS: usize = 16;
-const SYNTAX_ERROR: u8 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Feed {
@@ -204,7 +204,7 @@ impl Conversation {
                 // The step is built from `builtin`.
                 Ruling::Run { .. } if state::redefines_builtin(&text) => refuse(
                     "guardsh: a guarded shell needs `builtin` and its builtins as they are.",
-                    126,
+                    REFUSED,
                 ),
                 Ruling::Run { instead, notice, on_failure } => {
                     self.on_failure = on_failure;

@@ -21,6 +21,7 @@ use super::stand_in::Awaited;
 use super::trials::{Court, Trials};
 use super::ward::Started;
 use crate::launch::{Act, Attempt, Scope, Warden};
+use crate::model::status::FAILED;
 use crate::sys::lineage::Process;
 use crate::sys::linux::filter::Call;
 use crate::sys::linux::listener::{Answer, Listener, Notice};
@@ -28,8 +29,6 @@ use crate::sys::linux::redirect::redirect;
 use crate::sys::linux::signals;
 use crate::sys::process::{self, Status};
 
-/// The exit status of any error of guardsh's own.
-const NOT_STARTED: i32 = 2;
 const JOB_STOPS: [i32; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 struct Gate<'a, W: Warden> {
@@ -55,7 +54,7 @@ pub fn serve<W: Warden>(warden: &mut W, front: Pid, link: Link, started: anyhow:
     let Started { pid: shell, is_apart, listener, password } = match started {
         Ok(started) => started,
         Err(cause) => {
-            let status = ExitStatus::from_raw(NOT_STARTED << 8);
+            let status = ExitStatus::from_raw(i32::from(FAILED) << 8);
             warden.ended(status);
             link.say(&format!("guardsh: {cause:#}"));
             link.send(&Message::Ended { status: status.into_raw(), lingers: false });

@@ -13,6 +13,7 @@ use nix::sys::stat::Mode;
 use rustix::fs::{FileType, RawDir};
 
 use crate::launch::Floor;
+use crate::model::paths;
 use crate::sys::linux::landlock::{Rights, Ruleset};
 use crate::sys::process;
 
@@ -89,7 +90,8 @@ impl Draft {
         on_the_way.sort_unstable();
         on_the_way.dedup();
         // These have every right already.
-        let granted = Vec::from_iter(floor.standing.iter().filter_map(|it| name_in(folder, it)));
+        let granted = floor.standing.iter().filter_map(|path| paths::below(path, folder)?.get(1..));
+        let granted = Vec::from_iter(granted.map(OsStr::from_bytes));
         let wanted = |name: &OsStr| !on_the_way.contains(&name) && !granted.contains(&name);
         self.grant_in(folder, wanted, floor, rights);
         for name in on_the_way {
@@ -124,11 +126,4 @@ impl Draft {
             }
         }
     }
-}
-
-/// What follows `folder` and a slash in `path`.
-fn name_in<'a>(folder: &Path, path: &'a Path) -> Option<&'a OsStr> {
-    let rest = path.as_os_str().as_bytes().strip_prefix(folder.as_os_str().as_bytes())?;
-    if folder.parent().is_none() { Some(rest) } else { rest.strip_prefix(b"/") }
-        .map(OsStr::from_bytes)
 }
