@@ -52,11 +52,12 @@ pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World
     let mut judge = Judge {
         meter,
         policy: Policy::new(rules, profile, at, meter),
-        overlay: Overlay::new(meter),
+        overlay: Overlay::new(meter, &at.workspace),
         verdict: Verdict::default(),
         budget: Budget::default(),
         kept: HashSet::default(),
         named: HashSet::default(),
+        provided: Default::default(),
         git_events: Vec::new(),
         fresh: Cell::new(0),
         search_path: Cell::new(None),
@@ -105,6 +106,8 @@ struct Judge<'a> {
     kept: HashSet<Keep>,
     /// The files of unique work that the command has named for loss so far.
     named: HashSet<PathBuf>,
+    /// The patterns of the credentials, and of the writes, that are in `verdict.needs`.
+    provided: [HashSet<String>; 2],
     git_events: Vec<(SegmentId, GitEvent)>,
     fresh: Cell<u32>,
     /// That of the last program.

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -27,7 +28,7 @@ const BYTES_PER_STEP: usize = 16;
 
 pub(super) struct Overlay<'a> {
     real: &'a Meter<'a>,
-    nodes: Tree<Node>,
+    nodes: Tree<'a, Node>,
     /// What folders resolve to, for as long as no link comes or goes.
     resolved: RefCell<HashMap<Vec<u8>, Rc<Path>>>,
     /// Whether any node may be a link, or hold one.
@@ -77,16 +78,21 @@ pub(super) struct Region {
     pub since: Option<SegmentId>,
 }
 
-/// `base` with what `path` has below `old_base`, and no trailing slash if that is nothing.
+/// `base` with what `path` has below `old_base`.
 pub(super) fn rebase(path: &Path, old_base: &Path, base: &Path) -> PathBuf {
-    base.iter().chain(path.strip_prefix(old_base).unwrap_or(path)).collect()
+    match paths::below(path, old_base) {
+        None => path.to_owned(),
+        Some([] | [b'/']) => base.to_owned(),
+        Some(rest) if base.as_os_str() == "/" => paths::from_bytes(rest).to_owned(),
+        Some(rest) => OsString::from_vec([paths::as_bytes(base), rest].concat()).into(),
+    }
 }
 
 impl<'a> Overlay<'a> {
-    pub fn new(real: &'a Meter<'a>) -> Self {
+    pub fn new(real: &'a Meter<'a>, workspace: &'a Path) -> Self {
         Self {
             real,
-            nodes: Tree::new(),
+            nodes: Tree::new(workspace),
             resolved: RefCell::default(),
             has_links: false,
             met_long_path: Cell::new(false),
@@ -99,9 +105,10 @@ impl<'a> Overlay<'a> {
     pub fn local<'p>(&self, path: &'p Path) -> Option<Cow<'p, Path>> {
         let Some(site) = &self.site else { return Some(path.into()) };
         let path = paths::normalize(path);
-        let mounts = site.mounts.iter().filter(|(target, _)| path.starts_with(target));
+        let mounts = site.mounts.iter().map(|(target, source)| (paths::normalize(target), source));
+        let mounts = mounts.filter(|(target, _)| paths::is_within(&path, target));
         let (target, source) = mounts.max_by_key(|(target, _)| target.as_os_str().len())?;
-        Some(rebase(&path, target, &paths::resolve(self.real, &source.to_path()?)).into())
+        Some(rebase(&path, &target, &paths::resolve(self.real, &source.to_path()?)).into())
     }
 
     pub fn put(&mut self, path: &Path, node: Node) {

@@ -174,12 +174,15 @@ impl Judge<'_> {
             return;
         }
         let needs = &mut self.verdict.needs;
-        for (patterns, paths) in
-            [(&plan.credentials, &mut needs.credentials), (&plan.writes, &mut needs.writes)]
-        {
-            for path in patterns.iter().filter_map(|pattern| self.policy.expand(pattern)) {
-                if !paths.contains(&path) {
-                    paths.push(path);
+        let [credentials, writes] = &mut self.provided;
+        for (patterns, provided, paths) in [
+            (&plan.credentials, credentials, &mut needs.credentials),
+            (&plan.writes, writes, &mut needs.writes),
+        ] {
+            for pattern in patterns {
+                if !provided.contains(pattern) {
+                    provided.insert(pattern.clone());
+                    paths.extend(self.policy.expand(pattern).filter(|path| !paths.contains(path)));
                 }
             }
         }
