@@ -130,7 +130,9 @@ struct FindingReport<'a> {
 impl<'a> Report<'a> {
     fn of(verdict: &'a Verdict) -> Self {
         let segments = verdict.segments.iter().map(|segment| SegmentReport {
-            argv: segment.argv.iter().map(text::redacted).collect(),
+            argv: text::redacted_words(&segment.argv)
+                .map(|it| String::from_utf8_lossy(&it).into())
+                .collect(),
             cwd: text::redacted(&segment.cwd),
         });
         let findings = verdict.findings.iter().map(|finding| FindingReport {

@@ -25,7 +25,11 @@ impl Redactor {
             .filter(|(name, value)| {
                 !value.is_empty() && secret::is_secret_variable(name.as_bytes(), value.as_bytes())
             })
-            .map(|(name, value)| (value.into_vec(), format!("[redacted:{}]", name.display())))
+            .flat_map(|(name, value)| {
+                // As a host's name, it loses its capitals.
+                let forms = [value.to_ascii_lowercase(), value].map(|form| form.into_vec());
+                forms.map(|form| (form, format!("[redacted:{}]", name.display())))
+            })
             .collect();
         variables.sort_by_key(|(value, _)| Reverse(value.len()));
         Self { variables }
@@ -47,19 +51,9 @@ impl Redactor {
 
     /// An argument can be a secret because of the one before it, as after `--password`.
     pub fn arguments(&self, arguments: &[Vec<u8>]) -> Vec<String> {
-        let mut secrets = secret::find(&arguments.join(&b' ')).into_iter().peekable();
-        let mut start = 0;
-        let redact = |argument: &Vec<u8>| {
-            while secrets.next_if(|secret| secret.end <= start).is_some() {}
-            start += argument.len() + 1;
-            let is_touched = secrets.peek().is_some_and(|secret| secret.start + 1 < start);
-            if is_touched && secret::find(argument).is_empty() {
-                MARKER.to_owned()
-            } else {
-                self.text(argument)
-            }
-        };
-        arguments.iter().map(redact).collect()
+        let all = arguments.iter().zip(secret::by_context(arguments.iter().map(Vec::as_slice)));
+        all.map(|(text, is_secret)| if is_secret { MARKER.into() } else { self.text(text) })
+            .collect()
     }
 
     /// A tool's argument, which can be a secret because of its name.

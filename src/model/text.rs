@@ -43,13 +43,24 @@ fn is_deceptive(character: char) -> bool {
 
 /// A word for reports. A secret is shown by its name, never its value.
 pub fn redacted(word: &Word) -> String {
-    match &word.taint.secret {
-        Some(name) => format!("<secret {name}>"),
-        None => match word.known() {
-            Some(text) => secret::redact_lossy(text),
-            None => secret::redact_lossy(word.to_string().as_bytes()),
-        },
+    String::from_utf8_lossy(&redacted_bytes(word)).into_owned()
+}
+
+fn redacted_bytes(word: &Word) -> Cow<'_, [u8]> {
+    match (&word.taint.secret, word.known()) {
+        (Some(name), _) => format!("<secret {name}>").into_bytes().into(),
+        (None, Some(text)) => secret::redact(text),
+        (None, None) => secret::redact(word.to_string().as_bytes()).into_owned().into(),
     }
+}
+
+/// Like [`redacted`], but each word is judged among the others.
+pub fn redacted_words(words: &[Word]) -> impl Iterator<Item = Cow<'_, [u8]>> {
+    let are_secret = secret::by_context(words.iter().map(Word::prefix));
+    words.iter().zip(are_secret).map(|(word, is_secret)| match &word.taint.secret {
+        None if is_secret => secret::MARKER.as_bytes().into(),
+        _ => redacted_bytes(word),
+    })
 }
 
 /// A segment's words on one line: quoted where needed, redacted, and safe for a terminal.
@@ -66,14 +77,14 @@ pub fn command_opening(segment: &Segment, most: usize) -> String {
             Access::Append => ">> ",
             Access::ReadWrite => "<> ",
         };
-        (operator, &redirection.path)
+        (operator, &redirection.path, redacted_bytes(&redirection.path))
     });
     let mut line = String::with_capacity(64);
-    for (operator, word) in
-        segment.argv.iter().map(|word| ("", word)).chain(redirections).take(most)
-    {
+    let argv = segment.argv.get(..most).unwrap_or(&segment.argv);
+    let words = argv.iter().zip(redacted_words(argv)).map(|(word, clean)| ("", word, clean));
+    for (operator, word, clean) in words.chain(redirections).take(most) {
         line.extend([if line.is_empty() { "" } else { " " }, operator]);
-        push_quoted(&mut line, word);
+        push_quoted(&mut line, word, &as_visible(&clean));
     }
     if line.len() > most
         && let Some((end, _)) = line.char_indices().nth(most)
@@ -83,17 +94,12 @@ pub fn command_opening(segment: &Segment, most: usize) -> String {
     line
 }
 
-fn push_quoted(line: &mut String, word: &Word) {
-    let clean = match word.known().filter(|_| word.taint.secret.is_none()) {
-        Some(text) => secret::redact(text),
-        None => redacted(word).into_bytes().into(),
-    };
-    let text = as_visible(&clean);
+fn push_quoted(line: &mut String, word: &Word, text: &str) {
     let is_special = |byte| matches!(byte, b' ' | b'\'' | b'"');
     if word.known().is_some() && (text.is_empty() || text.bytes().any(is_special)) {
-        line.push_str(&shlex::try_quote(&text).unwrap_or_default());
+        line.push_str(&shlex::try_quote(text).unwrap_or_default());
     } else {
-        line.push_str(&text);
+        line.push_str(text);
     }
 }
 
@@ -114,6 +120,18 @@ pub mod lossy_path {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_word_is_redacted_among_the_others() {
+        for (command, shown) in [
+            ("curl -u me:hunter22 example.com", "curl -u [redacted] example.com"),
+            ("mysql -phunter22 shop", "mysql [redacted] shop"),
+            ("tool --password hunter22 go", "tool --password [redacted] go"),
+        ] {
+            let argv = command.split(' ').map(Into::into).collect();
+            assert_eq!(super::command_line(&super::Segment { argv, ..Default::default() }), shown);
+        }
+    }
+
     #[test]
     fn nothing_reaches_the_terminal_as_a_control() {
         let shown = super::visible("é\x1b[2K\r\u{202e}x\n".as_bytes());

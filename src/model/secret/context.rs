@@ -23,6 +23,8 @@ pub enum Client {
     Login,
     /// `PASSWORD 'text'` and `IDENTIFIED BY 'text'`
     Sql,
+    /// `set NAME VALUE` and `config NAME VALUE`
+    Settings,
 }
 
 impl Client {
@@ -33,6 +35,7 @@ impl Client {
             b"redis-cli" | b"valkey-cli" => Self::Redis,
             b"sshpass" | b"login" | b"mongo" | b"mongosh" | b"mongodump" => Self::Login,
             b"IDENTIFIED" | b"identified" | b"ROLE" | b"role" | b"USER" | b"user" => Self::Sql,
+            b"set" | b"setx" | b"config" | b"configure" => Self::Settings,
             _ => return None,
         })
     }
@@ -65,7 +68,14 @@ pub fn after(text: &[u8], word: &Range<usize>, client: Option<Client>) -> Option
             return value.taken(Kind::Password);
         }
     }
-    assignment(text, name, word.end)
+    let setting = || {
+        let start = skip_blanks(text, word.end);
+        let value = Value::at(text, start).filter(|it| start > word.end && it.has_digit())?;
+        let is_plain = !value.is_path() && !value.sample.starts_with(b"-");
+        value.taken(names::kind(name).filter(|_| is_plain)?)
+    };
+    let is_setting = matches!(client, Some(Client::Settings | Client::Sql));
+    assignment(text, name, word.end).or_else(|| is_setting.then(setting)?)
 }
 
 fn userinfo(text: &[u8], start: usize) -> Option<Range<usize>> {

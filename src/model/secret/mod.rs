@@ -50,7 +50,11 @@ fn scan(text: &[u8]) -> Vec<Range<usize>> {
         }
         let name = run(text, at, is_word_byte);
         let word = at..at + name.len();
-        client = Client::named(name).or(client);
+        client = match Client::named(name) {
+            // So common a word does not end the reach of a program's name.
+            Some(Client::Settings) => client.or(Some(Client::Settings)),
+            named => named.or(client),
+        };
         let secret = shapes::at(text, &word).or_else(|| context::after(text, &word, client));
         at = secret.as_ref().map_or(word.end, |secret| secret.end.max(at + 1));
         found.extend(secret);
@@ -68,6 +72,19 @@ fn may_hold_secret(text: &[u8]) -> bool {
         starts_option
             || run >= shapes::SHORTEST_RUN
             || !(is_word_byte(byte) || b"/.".contains(&byte))
+    })
+}
+
+/// For each argument, whether it is a secret only because of the others, as after `--password`.
+pub fn by_context<'a>(
+    arguments: impl Iterator<Item = &'a [u8]> + Clone,
+) -> impl Iterator<Item = bool> {
+    let mut secrets = find(&bstr::join(" ", arguments.clone())).into_iter().peekable();
+    let mut start = 0;
+    arguments.map(move |argument| {
+        while secrets.next_if(|secret| secret.end <= start).is_some() {}
+        start += argument.len() + 1;
+        secrets.peek().is_some_and(|secret| secret.start + 1 < start) && find(argument).is_empty()
     })
 }
 

@@ -89,6 +89,16 @@ fn exactly_the_secret_is_redacted() {
 }
 
 #[test]
+fn a_setting_is_a_secret_by_its_name() {
+    for start in ["aws configure set aws_secret_access_key", "git config user.password"] {
+        assert_eq!(redacted(&format!("{start} {RANDOM}")), format!("{start} {MARKER}"));
+    }
+    for text in ["set the password to something", "aws configure set region eu-west-1"] {
+        assert_eq!(redacted(text), text);
+    }
+}
+
+#[test]
 fn code_and_placeholders_are_left_alone() {
     for text in [
         "git show 8e24a4e5c3b1f0d9a7e6c5b4a3f2e1d0c9b8a7f6",
