@@ -35,8 +35,8 @@ use crate::effects::git::GitEvent;
 use crate::effects::{Action, Scene, WriteMode};
 use crate::eval::{self, Budget, Outcome, Presence, Problem, Runner, Shell};
 use crate::model::{
-    Decision, Effect, Finding, Keep, Origin, Output, Request, Script, Segment, SegmentId,
-    Situation, Verdict, Word, World, paths,
+    Decision, Effect, Finding, Keep, Origin, Output, Request, Script, SecretVariable, Segment,
+    SegmentId, Situation, Verdict, Word, World, paths,
 };
 pub use crate::policy::is_disposable;
 use crate::policy::{Arguments, Policy};
@@ -128,6 +128,7 @@ impl Judge<'_> {
         let shell = Shell {
             code: script.text.as_slice().into(),
             prelude: script.prelude.clone(),
+            secret_variables: script.secret_variables.clone(),
             arguments: script.arguments.iter().map(|word| word.as_slice().into()).collect(),
             options: script.options.clone(),
             file: script.file.as_deref().map(Word::from),
@@ -233,6 +234,10 @@ impl Runner for Judge<'_> {
 
     fn report(&mut self, problem: Problem) {
         self.problem(problem);
+    }
+
+    fn leave(&mut self, secret_variables: Vec<SecretVariable>) {
+        self.verdict.secret_variables = secret_variables;
     }
 }
 

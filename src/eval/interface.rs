@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Budget;
-use crate::model::{Segment, SegmentId, Word, World};
+use crate::model::{SecretVariable, Segment, SegmentId, Word, World};
 
 /// A shell process that is about to start.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +12,7 @@ pub struct Shell {
     pub code: Word,
     /// Restores the state of a long-lived shell before `code`. The runner is told nothing of it.
     pub prelude: Vec<u8>,
+    pub secret_variables: Vec<SecretVariable>,
     /// `$0`, `$1` and so on. May be empty.
     pub arguments: Vec<Word>,
     /// The options that are on, by their long names in `set -o` and `shopt`.
@@ -38,6 +39,8 @@ pub trait Runner {
     /// How sure it is that `path`, which the world shows and which has no links in it, is there.
     fn presence(&self, path: &Path) -> Presence;
     fn report(&mut self, problem: Problem);
+    /// Called as a shell that has a prelude ends.
+    fn leave(&mut self, _: Vec<SecretVariable>) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

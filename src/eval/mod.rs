@@ -23,7 +23,7 @@ use crate::model::{Segment, Word};
 
 /// Evaluates a whole shell process, traps included.
 pub fn evaluate(shell: Shell, runner: &mut dyn Runner) -> Outcome {
-    let Shell { code, prelude, arguments, options, file, process } = shell;
+    let Shell { code, prelude, secret_variables, arguments, options, file, process } = shell;
     let mut arguments = arguments.into_iter();
     let mut evaluator = Evaluator {
         runner,
@@ -40,7 +40,7 @@ pub fn evaluate(shell: Shell, runner: &mut dyn Runner) -> Outcome {
         meetings: 0,
         streams: 0,
     };
-    evaluator.shell(&prelude, &code, arguments.collect(), &options)
+    evaluator.shell((&prelude, &secret_variables), &code, arguments.collect(), &options)
 }
 
 /// One shell process, with its subshells. What differs from path to path is in a `State`.

@@ -20,7 +20,7 @@ use crate::keep::Keeper;
 use crate::launch::feed::{Feed, Feeder, Reviewer, Ruling, Typed};
 use crate::launch::{Want, owed};
 use crate::model::status::FAILED;
-use crate::model::{Keep, Request, Situation};
+use crate::model::{Keep, Request, Script, SecretVariable, Situation};
 
 /// What the gate must know about the shell's current command.
 #[derive(Serialize, Deserialize)]
@@ -67,7 +67,7 @@ pub fn start(
     let mut inbox = Some(inbox);
     let feeder = feed.start(|| {
         drop(inbox.take());
-        Lines { start: text, session, bounds, outbox, running: None }
+        Lines { start: text, session, bounds, outbox, running: None, secret_variables: Vec::new() }
     })?;
     Ok((feeder, Inbox(anyhow::Context::context(inbox, "cannot reach the gate")?)))
 }
@@ -78,6 +78,7 @@ struct Lines<'a> {
     bounds: Bounds<'a>,
     outbox: UnixStream,
     running: Option<(Record, InForce, Instant)>,
+    secret_variables: Vec<SecretVariable>,
 }
 
 impl Reviewer for Lines<'_> {
@@ -107,7 +108,8 @@ impl Lines<'_> {
         let gated = self.bounds.layers.gate.is_ok();
         let at = Situation { gated, ..session.situation(&world, &typed.cwd) };
         let text = typed.script.text.clone();
-        let mut case = guard.judge(Request::Shell(typed.script), at.clone(), &world);
+        let script = Script { secret_variables: self.secret_variables.clone(), ..typed.script };
+        let mut case = guard.judge(Request::Shell(script), at.clone(), &world);
         case.context.layers = self.bounds.layers.names();
 
         let disposable =
@@ -124,6 +126,8 @@ impl Lines<'_> {
             let (message, status) = command::refusal(&case, &record, std::io::stderr());
             return Ok(Ruling::Refuse { message, status });
         }
+
+        self.secret_variables = std::mem::take(&mut case.verdict.secret_variables);
 
         // The gate can widen the floor of a program, but not that of the shell itself.
         let wants = self.bounds.unmet(&case.verdict);

@@ -35,8 +35,17 @@ pub struct Script {
     /// Text that recreates a running shell's variables and functions. It is evaluated first, in
     /// the same shell, and is not itself judged.
     pub prelude: Vec<u8>,
+    /// Those of that shell's variables that earlier commands gave a secret.
+    pub secret_variables: Vec<SecretVariable>,
     /// The file that the text was read from, if it was.
     pub file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SecretVariable {
+    pub name: Vec<u8>,
+    /// What the secret is known as, such as `$API_TOKEN` or `.env`.
+    pub secret: String,
 }
 
 /// All paths are absolute, and all but `cwd` have their links resolved.

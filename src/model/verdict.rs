@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use ecow::EcoString;
 
-use super::{Decision, Effect, Segment, SegmentId};
+use super::{Decision, Effect, SecretVariable, Segment, SegmentId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
@@ -19,6 +19,8 @@ pub struct Verdict {
     pub needs: Needs,
     /// The untrusted content that running this would bring in, such as a host's name.
     pub taints: Option<String>,
+    /// The variables that would hold a secret afterwards, in a long-lived shell.
+    pub secret_variables: Vec<SecretVariable>,
 }
 
 #[derive(Clone, Debug)]

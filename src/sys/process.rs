@@ -205,9 +205,10 @@ pub fn replace_descriptor(fd: RawFd, file: impl AsFd) -> io::Result<()> {
     Ok(())
 }
 
-/// A copy of `file` for the next program to inherit, numbered above those that scripts use.
+/// A copy of `file` for the next program to inherit, numbered above those that scripts use, and
+/// below the limits that they set.
 pub fn bequeath(file: impl AsFd) -> io::Result<RawFd> {
-    const LOWEST: c_int = 237;
+    const LOWEST: c_int = 57;
     let copy = nix::fcntl::fcntl(file, nix::fcntl::FcntlArg::F_DUPFD(LOWEST))?;
     Ok(copy)
 }

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::{Callee, Origin, Reader};
-use crate::eval::state::{ARGUMENTS, Fields, Flow, Opt, Space, State};
+use crate::eval::state::{ARGUMENTS, Binding, Fields, Flow, Opt, Space, State};
 use crate::eval::streams::{Stream, absolute, descriptor_named};
 use crate::eval::text;
 use crate::eval::{Evaluator, Outcome, Status};
-use crate::model::{Input, Output, Taint, Word};
+use crate::model::{Input, Output, SecretVariable, Taint, Word};
 use crate::syntax::{List, Quoting};
 
 type Body<'a, 'r> = &'a mut dyn FnMut(&mut Evaluator<'r>, State) -> Flow;
@@ -18,7 +18,7 @@ type Body<'a, 'r> = &'a mut dyn FnMut(&mut Evaluator<'r>, State) -> Flow;
 impl<'r> Evaluator<'r> {
     pub fn shell(
         &mut self,
-        prelude: &[u8],
+        (prelude, secrets): (&[u8], &[SecretVariable]),
         code: &Word,
         arguments: Vec<Word>,
         options: &[String],
@@ -30,7 +30,7 @@ impl<'r> Evaluator<'r> {
         let flow = self.call(state, Callee::Shell, code.prefix(), &mut |this, state| {
             let flow = match prelude {
                 [] => this.each_way(state, &mut Self::start_up_file),
-                _ => this.prelude(state, prelude),
+                _ => this.prelude(state, prelude, secrets),
             };
             let state = this.settle(flow);
             let flow = this.code(state, code, outermost);
@@ -38,6 +38,9 @@ impl<'r> Evaluator<'r> {
         });
         let status = flow.status();
         let mut state = self.settle(flow);
+        if !prelude.is_empty() {
+            self.runner.leave(secret_variables(&state));
+        }
         let outputs = self.drain(&mut state, pipe);
         Outcome { output: text::summarize(outputs.iter().collect()), status, remember: None }
     }
@@ -76,12 +79,19 @@ impl<'r> Evaluator<'r> {
         state
     }
 
-    fn prelude(&mut self, state: State, prelude: &[u8]) -> Flow {
+    fn prelude(&mut self, state: State, prelude: &[u8], secrets: &[SecretVariable]) -> Flow {
         self.muted = true;
         let flow = self.code(state, &prelude.into(), false);
         (self.muted, self.jumps) = Default::default();
         let mut state = self.settle(flow);
         (state.distance, state.is_ruled_out) = (0, false);
+        for SecretVariable { name, secret } in secrets {
+            let taint = Taint::secret(secret);
+            self.amend(&mut state, name, |old| Binding {
+                value: old.value.tainted(&taint),
+                ..*old
+            });
+        }
         // The last line's status is not in the prelude.
         state.end(Status::Unknown)
     }
@@ -244,4 +254,13 @@ impl<'r> Evaluator<'r> {
         });
         flow
     }
+}
+
+fn secret_variables(state: &State) -> Vec<SecretVariable> {
+    let all = state.table(Space::Variable).entries().into_iter();
+    let found = all.filter_map(|(name, alternatives)| {
+        let secret = alternatives.iter().find_map(|one| one.binding.value.secret())?;
+        Some(SecretVariable { name: name.to_vec(), secret })
+    });
+    found.collect()
 }

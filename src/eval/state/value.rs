@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::eval::run::Defined;
 use crate::eval::text::{self, WordExt};
-use crate::model::Word;
+use crate::model::{Taint, Word};
 
 /// The most files that stay listed when it is no longer known which of them an array holds.
 const MAX_LOOSE_ITEMS: usize = 512;
@@ -264,6 +264,23 @@ impl Value {
     }
 
     /// The value as an array, as `${name[@]}` sees it.
+    /// The name of a secret that it holds.
+    pub fn secret(&self) -> Option<String> {
+        self.to_array().items().find_map(|(_, word)| word.taint.secret.as_deref().cloned())
+    }
+
+    pub fn tainted(&self, taint: &Taint) -> Self {
+        let tainted = |word: &Word| Rc::new(word.clone().tainted(taint));
+        match self {
+            Self::Text(word) => Self::Text(tainted(word)),
+            Self::Array(array) => {
+                let items = array.items().map(|(key, word)| (key.clone(), tainted(word))).collect();
+                Self::Array(Rc::new(Array { items, ..**array }))
+            }
+            other => other.clone(),
+        }
+    }
+
     pub fn to_array(&self) -> Rc<Array> {
         match self {
             Self::Array(array) => Rc::clone(array),

@@ -14,7 +14,7 @@ use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
@@ -100,7 +100,10 @@ impl Feed {
     pub fn start<R: Reviewer>(self, reviewer: impl FnOnce() -> R) -> Result<Feeder> {
         let (reader, commands) = io::pipe()?;
         let (socket, theirs) = UnixStream::pair()?;
-        let (input, channel) = (process::bequeath(io::stdin())?, process::bequeath(&socket)?);
+        let bequeathed = process::bequeath(io::stdin())
+            .and_then(|input| Ok((input, process::bequeath(&socket)?)));
+        let (input, channel) =
+            bequeathed.context("a long-lived shell needs `ulimit -n` of 64 or more")?;
         process::replace_descriptor(libc::STDIN_FILENO, reader)?;
         let mut socket = Some(socket);
         let pid = process::fork(|| {
@@ -125,7 +128,7 @@ impl Feed {
             reviewer.ended(None);
             0
         })?;
-        Ok(Feeder { pid, socket: anyhow::Context::context(socket, "cannot reach the feeder")? })
+        Ok(Feeder { pid, socket: socket.context("cannot reach the feeder")? })
     }
 }
 
@@ -157,7 +160,7 @@ impl Conversation {
         loop {
             let kind = self.field()?;
             if kind == b"state" {
-                state = State::read(|| self.field())?;
+                state = State::read(|limit| self.field_within(limit))?;
                 draft = Draft::default();
                 reviewer.ended(Some(state.status));
                 let complaint = self.on_failure.take().filter(|_| state.status != 0);
@@ -207,6 +210,7 @@ impl Conversation {
                     REFUSED,
                 ),
                 Ruling::Run { instead, notice, on_failure } => {
+                    ends_shell |= !self.feed.is_interactive && state::stops_execution(&text);
                     self.on_failure = on_failure;
                     let notice = notice.map(|line| [say(line), b"; ".to_vec()].concat());
                     let words =
@@ -228,7 +232,12 @@ impl Conversation {
             if ends_shell {
                 code.extend(b"\n\\builtin exit");
             }
-            self.answer(state, "run", &[&entry, &restore, &b"\n"[..], &code].concat())?;
+            let lines = quote(&[&entry, &restore, &b"\n"[..], &code].concat());
+            self.answer(
+                state,
+                "run",
+                &self.with_callers_input(&[b"\\builtin eval -- ", &*lines].concat()),
+            )?;
             return Ok(true);
         }
         self.answer(state, "run", b"")?;
@@ -242,7 +251,7 @@ impl Conversation {
                 || syntax::completeness(&[&*code, b"\n"].concat()) == Completeness::Complete;
             let code =
                 if is_whole { code } else { [b"\\builtin eval -- ", &*quote(&code)].concat() };
-            lines.extend([b"{ ", &*code, b"\n} ", self.callers_input().as_bytes(), b"\n"].concat());
+            lines.extend(self.with_callers_input(&[b"{ ", &*code, b"\n}"].concat()));
         }
         lines.extend(if ends_shell { Vec::new() } else { self.step() });
         self.commands.write_all(&lines)?;
@@ -263,23 +272,32 @@ impl Conversation {
     fn step(&self) -> Vec<u8> {
         let call = r#"__guardsh_step "$?" "$_" "${PIPESTATUS[*]-}" "$-" "$0" "$@""#;
         let line = match self.feed.is_interactive {
-            true => format!("\\builtin eval -- \"$({call})\" {}\n", self.callers_input()),
+            true => format!("\\builtin eval -- \"$({call})\"\n"),
             false => format!("{{ ({call}) || \\builtin exit 2; }} 2>/dev/null\n"),
         };
         line.into_bytes()
     }
 
-    /// With `<&`, bash would also hand it to background jobs, which should get `/dev/null`.
-    fn callers_input(&self) -> String {
-        format!("0>&{0} {0}>&- {1}>&-", self.input, self.channel)
+    /// A line that runs `command` with the caller's standard input, and without our descriptors.
+    ///
+    /// Standard input is put back by itself. If bash cannot put the others back, as after
+    /// `ulimit -n`, it gives up on that list, and would go on to read commands from the caller.
+    /// With `<&`, it would also hand the input to background jobs, which should get `/dev/null`.
+    fn with_callers_input(&self, command: &[u8]) -> Vec<u8> {
+        let redirections = format!(" {0}>&- {1}>&-; }} 0>&{0}\n", self.input, self.channel);
+        [b"{ ", command, redirections.as_bytes()].concat()
     }
 
     fn field(&mut self) -> io::Result<Vec<u8>> {
+        self.field_within(MAX_TEXT)
+    }
+
+    fn field_within(&mut self, limit: usize) -> io::Result<Vec<u8>> {
         let mut field = Vec::new();
         // One byte more than the judge takes, so that it is the judge who refuses.
-        self.shell.by_ref().take(MAX_TEXT as u64 + 1).read_until(0, &mut field)?;
+        self.shell.by_ref().take((limit as u64).saturating_add(1)).read_until(0, &mut field)?;
         match field.pop_if(|last| *last == 0) {
-            None if field.len() <= MAX_TEXT || self.shell.skip_until(0)? == 0 => {
+            None if field.len() <= limit || self.shell.skip_until(0)? == 0 => {
                 Err(io::ErrorKind::UnexpectedEof.into())
             }
             _ => Ok(field),

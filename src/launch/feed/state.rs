@@ -7,11 +7,25 @@ use bstr::ByteSlice;
 
 use super::{Typed, quote};
 use crate::model::{MAX_TEXT, Script, paths};
-use crate::syntax::{self, CommandKind, Dialect, List, Piece};
+use crate::syntax::{self, Command, CommandKind, Completeness, Piece};
 
 /// What bash works out anew each time that it is asked.
 const COMPUTED: &[&str] = &[
     "_",
+    "BASH",
+    "BASHOPTS",
+    "BASHPID",
+    "BASH_ALIASES",
+    "BASH_ARGC",
+    "BASH_ARGV",
+    "BASH_ARGV0",
+    "BASH_CMDS",
+    "BASH_COMMAND",
+    "BASH_LINENO",
+    "BASH_MONOSECONDS",
+    "BASH_SOURCE",
+    "BASH_SUBSHELL",
+    "BASH_VERSINFO",
     "DIRSTACK",
     "EPOCHREALTIME",
     "EPOCHSECONDS",
@@ -28,6 +42,15 @@ const COMPUTED: &[&str] = &[
     "SRANDOM",
     "UID",
 ];
+
+/// A larger value is given to the judge as unknown, so that it cannot use up each command's budget.
+/// Linux starts no program with a larger variable.
+const LARGE_VALUE: usize = 128 << 10;
+/// Past this many bytes of values, so is any that is longer than a path.
+const ALL_VALUES: usize = 256 << 10;
+const LONGEST_PATH: usize = 4096;
+/// Shell text whose value the judge never knows.
+const UNKNOWN: &str = "$BASH_COMMAND";
 
 #[derive(Default)]
 pub struct State {
@@ -47,7 +70,9 @@ pub struct State {
 }
 
 impl State {
-    pub fn read(mut field: impl FnMut() -> io::Result<Vec<u8>>) -> io::Result<Self> {
+    /// `field_within` gives the next field, cut short if it has more bytes than that.
+    pub fn read(mut field_within: impl FnMut(usize) -> io::Result<Vec<u8>>) -> io::Result<Self> {
+        let mut field = || field_within(MAX_TEXT);
         let number = |text: Vec<u8>| text.to_str_lossy().parse().unwrap_or(0);
         let mut state = Self {
             step: field()?.to_str_lossy().into_owned(),
@@ -62,32 +87,42 @@ impl State {
         state.options = options.to_str_lossy().split_terminator(':').map(Into::into).collect();
         state.cwd = paths::from_bytes(cwd.strip_suffix(b"\n").unwrap_or(&cwd)).into();
         state.has_jobs = !field()?.is_empty();
-        state.take_variables(&field()?);
-        state.definitions.extend(field()?);
+        declarations(&field_within(usize::MAX)?).for_each(|text| state.take_variable(text));
+        state.definitions.extend(field_within(MAX_TEXT)?);
+        // This comes last, since every command sets `$_`.
+        let last = match &state.last_argument {
+            large if large.len() > LARGE_VALUE => format!("\"{UNKNOWN}\"").into_bytes(),
+            known => quote(known),
+        };
+        state.definitions.extend([b"\\builtin : ", &*last, b"\n"].concat());
         Ok(state)
     }
 
-    /// `listing` is what `declare -p` prints. What cannot be read here is left for the judge to find.
-    fn take_variables(&mut self, listing: &[u8]) {
-        let Ok(mut script) = syntax::Script::new(listing) else {
-            return self.definitions.extend(listing);
-        };
-        let mut rest = listing;
-        while let Ok(Some(line)) = script.next_line(Dialect { extglob: false, aliases: None }) {
-            let (text, after) = rest.split_at(rest.len().saturating_sub(script.remaining()));
-            rest = after;
-            let name = text.splitn_str(3, " ").nth(2).unwrap_or_default();
-            let name = name.get(..syntax::name_length(name)).unwrap_or_default();
-            let is_computed = COMPUTED.iter().any(|computed| computed.as_bytes() == name);
-            if is_computed || name.starts_with(b"BASH") || name.starts_with(b"__guardsh") {
-                continue;
-            }
-            match text.starts_with(b"declare -x ").then(|| assignment_in(&line)).flatten() {
-                Some(variable) => self.environment.push(variable),
-                None => self.definitions.extend(text),
-            }
+    /// `declaration` is as `declare -p` prints it. What cannot be read here is left to the judge.
+    fn take_variable(&mut self, declaration: &[u8]) {
+        let mut words = declaration.splitn_str(3, " ").skip(1);
+        let (flags, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        let (name, _) = rest.split_at(syntax::name_length(rest));
+        let is_computed = COMPUTED.iter().any(|computed| computed.as_bytes() == name);
+        if is_computed || name.starts_with(b"__guardsh") {
+            return;
         }
-        self.definitions.extend(rest);
+        let most = if self.definitions.len() > ALL_VALUES { LONGEST_PATH } else { LARGE_VALUE };
+        if flags == b"-x"
+            && declaration.len() <= LARGE_VALUE
+            && let Some(variable) = assignment_in(declaration)
+        {
+            self.environment.push(variable);
+        } else if declaration.len() <= most {
+            self.definitions.extend(declaration);
+        } else {
+            let value = match () {
+                () if flags.contains(&b'A') => format!("=([{UNKNOWN}]={UNKNOWN})\n"),
+                () if flags.contains(&b'a') => format!("=({UNKNOWN})\n"),
+                () => format!("={UNKNOWN}\n"),
+            };
+            self.definitions.extend([b"declare ", flags, b" ", name, value.as_bytes()].concat());
+        }
     }
 
     pub fn typed(&self, text: &[u8], is_interactive: bool) -> Typed {
@@ -110,7 +145,7 @@ impl State {
                 arguments,
                 options,
                 prelude: self.definitions.clone(),
-                file: None,
+                ..Script::default()
             },
             pid: self.pid,
             cwd: self.cwd.clone(),
@@ -138,8 +173,20 @@ impl State {
     }
 }
 
-/// The `NAME=value` that a line of `declare -p` ends in, without its quotes.
-fn assignment_in(line: &List) -> Option<Vec<u8>> {
+/// Each variable in what `declare -p` prints. Before bash 5.2, a value may span lines.
+fn declarations(mut listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let is_whole = |text: &[u8]| {
+            text.len() > LARGE_VALUE || syntax::completeness(text) == Completeness::Complete
+        };
+        let mut ends = listing.find_iter("\ndeclare -").map(|at| at + 1);
+        let end = ends.find(|&end| listing.get(..end).is_some_and(is_whole));
+        listing.split_off(..end.unwrap_or(listing.len())).filter(|text| !text.is_empty())
+    })
+}
+
+/// The `NAME=value` that a declaration ends in, without its quotes.
+fn assignment_in(declaration: &[u8]) -> Option<Vec<u8>> {
     fn unquoted(word: &[Piece]) -> Option<Vec<u8>> {
         let text = |piece: &Piece| match piece {
             Piece::Plain(text) | Piece::Quoted(text) => Some(text.to_vec()),
@@ -148,10 +195,27 @@ fn assignment_in(line: &List) -> Option<Vec<u8>> {
         };
         Some(word.iter().map(text).collect::<Option<Vec<_>>>()?.concat())
     }
+    let line = syntax::parse(declaration).ok()?;
     let CommandKind::Simple { words, .. } = &line.first()?.first.commands.first()?.kind else {
         return None;
     };
     unquoted(words.last()?).filter(|variable| variable.contains(&b'='))
+}
+
+/// Whether the text ends in `set -n`, after which bash would only read, and run no further step.
+pub fn stops_execution(text: &[u8]) -> bool {
+    let line = text.contains_str("set ").then(|| syntax::parse(text).ok()).flatten();
+    let last = line.as_ref().and_then(|line| line.last()).filter(|it| !it.background);
+    let Some([Command { kind: CommandKind::Simple { words, .. }, .. }]) =
+        last.map(|chain| chain.first.commands.as_slice())
+    else {
+        return false;
+    };
+    match Vec::from_iter(words.iter().map(|word| syntax::plain(word).unwrap_or_default()))[..] {
+        [b"set", b"-o", b"noexec"] => true,
+        [b"set", [b'-', letters @ ..]] => letters.contains(&b'n'),
+        _ => false,
+    }
 }
 
 /// Whether the text defines a function named `builtin`, or turns a builtin off.
@@ -195,7 +259,7 @@ mod tests {
             bash.env_clear().env("A", OsStr::from_bytes(&value)).env("LC_ALL", locale);
             let listing = bash.args(["--norc", "-c", "Z=($A); declare -p"]).output().unwrap().stdout;
             let mut state = State::default();
-            state.take_variables(&listing);
+            declarations(&listing).for_each(|text| state.take_variable(text));
             prop_assert_eq!(&state.environment[0], &[b"A=", &*value].concat());
             prop_assert!(!state.environment.contains(&b"B=1".to_vec()));
             prop_assert!(state.definitions.contains_str("declare -a Z=("));

@@ -35,6 +35,10 @@ fn a_piped_script_gives_the_same_results_as_in_bash() {
         "exec cat\nwhat follows\n",
         "cat <<E\nnever ended\n",
         "kill -TERM $$\n",
+        "ulimit -n 64\necho one\necho two\n",
+        "echo one; set -en\necho two\n",
+        "set -- -n\nset +o noexec\necho 'a; set -n'\nfalse && set -n\necho alive\n",
+        "v=$(seq 800000); a=($(seq 50000))\ndeclare -A m=([k]=$v)\necho ${#v} ${#a[@]}\nunset v\necho alive\n",
     ] {
         let real = with_input(fixture.command(BASH).arg0("bash"), script.as_bytes());
         let ours = fixture.fed(script);
@@ -83,6 +87,14 @@ fn each_line_is_judged_in_the_shells_real_state_and_a_refusal_does_not_end_it() 
         (format!("cd {}", hidden("../Documents")), ": >thesis.txt"),
         ("f() { echo a >>~/.bashrc; }".into(), "f"),
         ("shopt -s expand_aliases; alias ls='rm -r data'".into(), "ls"),
+        (format!(": {}", hidden("data")), "rm -r $_"),
+        (format!("BASH_OWN={}", hidden("data")), "rm -r $BASH_OWN"),
+        (format!("[[ {} =~ d.* ]]", hidden("data")), "rm -r $BASH_REMATCH"),
+        ("a=(data $(seq 50000))".into(), "rm -r ${a[0]}"),
+        ("declare -A a=([k]=data [l]=$(seq 50000))".into(), "rm -r ${a[k]}"),
+        ("v=$(seq 50000)/../data".into(), "rm -r ${v##*/}"),
+        ("ulimit -n 64".into(), "rm -r data"),
+        ("x=$(cut -d= -f2 .env)\n:\na=(1 \"$x\")\nunset x".into(), "echo ${a[1]}"),
         (":".into(), "{ :; } >~/.bashrc"),
         (":".into(), "exec 3>~/.bashrc"),
         (":".into(), "builtin() { :; }"),
@@ -95,6 +107,24 @@ fn each_line_is_judged_in_the_shells_real_state_and_a_refusal_does_not_end_it() 
     assert_eq!(fixture.read("../.bashrc"), "# shell set-up\n");
     let output = fixture.fed(&format!("d={}\nrm -r $d\n", hidden("dist")));
     assert!(refusals(&output) == 0 && !fixture.exists("dist"), "{output:?}");
+}
+
+#[test]
+fn a_variable_is_a_secret_only_for_as_long_as_it_holds_one() {
+    let output = Fixture::furnished().fed("x=$(cut -d= -f2 .env)\necho $x\nx=plain\necho $x\n");
+    assert_eq!((text(&output.stdout), refusals(&output)), ("plain\n".into(), 1));
+}
+
+#[test]
+fn a_shell_that_loses_its_link_to_the_guard_ends() {
+    let fixture = Fixture::empty();
+    let output = fixture.fed("ulimit -n 20\n: >unjudged\n");
+    assert_eq!((output.status.code(), fixture.exists("unjudged")), (Some(2), false));
+
+    let mut terminal = Terminal::open(&fixture);
+    terminal.expect("ulimit -n 20\n: >unjudged\n", "exit");
+    assert_eq!(terminal.shell.wait().unwrap().code(), Some(2));
+    assert!(!fixture.exists("unjudged"));
 }
 
 #[test]
