@@ -284,8 +284,13 @@ impl Conversation {
     /// `ulimit -n`, it gives up on that list, and would go on to read commands from the caller.
     /// With `<&`, it would also hand the input to background jobs, which should get `/dev/null`.
     fn with_callers_input(&self, command: &[u8]) -> Vec<u8> {
-        let redirections = format!(" {0}>&- {1}>&-; }} 0>&{0}\n", self.input, self.channel);
-        [b"{ ", command, redirections.as_bytes()].concat()
+        let redirections = format!(" {0}>&- {1}>&-; }} 0>&{0}", self.input, self.channel);
+        // The check keeps `$?` and `$_`, but would cost a pipeline its `PIPESTATUS`.
+        let check = match command.contains(&b'|') && !command.contains_str("exec") {
+            true => "",
+            false => r#"; { __guardsh_check "$?" "$_" && \builtin : "$_"; } 2>/dev/null"#,
+        };
+        [b"{ ", command, redirections.as_bytes(), check.as_bytes(), b"\n"].concat()
     }
 
     fn field(&mut self) -> io::Result<Vec<u8>> {

@@ -58,7 +58,12 @@ __guardsh_step() {
   [[ -z "@INTERACTIVE@" ]] || \builtin printf '%s' '\builtin exit 2'
   \builtin exit 2
 }
-\builtin readonly -f __guardsh_step
+# After `exec` has closed what bash had put aside, the caller's input would be taken for commands.
+__guardsh_check() {
+  if [[ /dev/fd/0 -ef /dev/fd/@INPUT@ ]] || ! \builtin : >&@CHANNEL@; then \builtin exit 2; fi
+  \builtin return "$1"
+}
+\builtin readonly -f __guardsh_step __guardsh_check
 if [[ -n "@INTERACTIVE@" ]]; then
   # The steps stay out of the history, and `!` and `fc` rewrite nothing that has been judged.
   \builtin enable -n fc

@@ -35,6 +35,7 @@ fn a_piped_script_gives_the_same_results_as_in_bash() {
         "exec cat\nwhat follows\n",
         "cat <<E\nnever ended\n",
         "kill -TERM $$\n",
+        "set -e\nexec 3>&1; false && true\necho $?\n(exec false) || echo $?\n",
         "ulimit -n 64\necho one\necho two\n",
         "echo one; set -en\necho two\n",
         "set -- -n\nset +o noexec\necho 'a; set -n'\nfalse && set -n\necho alive\n",
@@ -118,13 +119,15 @@ fn a_variable_is_a_secret_only_for_as_long_as_it_holds_one() {
 #[test]
 fn a_shell_that_loses_its_link_to_the_guard_ends() {
     let fixture = Fixture::empty();
-    let output = fixture.fed("ulimit -n 20\n: >unjudged\n");
-    assert_eq!((output.status.code(), fixture.exists("unjudged")), (Some(2), false));
+    for loss in ["ulimit -n 20", "for n in {3..99}; do eval \"exec $n>&-\"; done"] {
+        let lines = format!("{loss}\n: >unjudged\n");
+        assert_eq!(fixture.fed(&lines).status.code(), Some(2), "{loss}");
 
-    let mut terminal = Terminal::open(&fixture);
-    terminal.expect("ulimit -n 20\n: >unjudged\n", "exit");
-    assert_eq!(terminal.shell.wait().unwrap().code(), Some(2));
-    assert!(!fixture.exists("unjudged"));
+        let mut terminal = Terminal::open(&fixture);
+        terminal.expect(&lines, "Bad file descriptor");
+        eventually("the shell ends", || terminal.shell.try_wait().unwrap().is_some());
+        assert!(!fixture.exists("unjudged"), "{loss}");
+    }
 }
 
 #[test]
