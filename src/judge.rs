@@ -18,6 +18,7 @@ mod search_path;
 mod step;
 mod strict;
 mod tree;
+mod vacancies;
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -32,7 +33,7 @@ use search_path::SearchPath;
 use step::Step;
 
 use crate::effects::git::GitEvent;
-use crate::effects::{Action, Scene, WriteMode};
+use crate::effects::{Action, Scene, Truth, WriteMode};
 use crate::eval::{self, Budget, Outcome, Presence, Problem, Runner, Shell};
 use crate::model::{
     Decision, Effect, Finding, Keep, Origin, Output, Request, Script, SecretVariable, Segment,
@@ -66,6 +67,7 @@ pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World
         is_ungated: !at.gated,
         files_may_have_appeared: false,
         taken_away: Vec::new(),
+        vacancies: Default::default(),
     };
     let process = Segment { cwd: at.cwd.as_path().into(), ..Segment::default() };
     match request {
@@ -121,6 +123,7 @@ struct Judge<'a> {
     files_may_have_appeared: bool,
     /// What segments have deleted or moved, and not made again. `None` is a path that is not known.
     taken_away: Vec<Option<PathBuf>>,
+    vacancies: vacancies::Vacancies,
 }
 
 impl Judge<'_> {
@@ -258,6 +261,10 @@ impl Scene for Judge<'_> {
         let past = Certainties::of(&process.past);
         let events = self.git_events.iter();
         events.map(|(id, event)| (event.clone(), past.get(*id) == Some(true))).collect()
+    }
+
+    fn is_vacated(&self, path: &Path, process: &Segment) -> Truth {
+        self.vacancy(path, process)
     }
 
     fn afford(&self, steps: usize) -> bool {

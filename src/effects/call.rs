@@ -1,6 +1,6 @@
 //! One use of a described tool, and the plan that it comes to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::git::{GitContext, GitEvent};
@@ -21,6 +21,9 @@ pub trait Scene {
     fn contents(&self, path: &Word, process: &Segment) -> Word;
     /// What earlier segments may have done in git, and whether each surely succeeded.
     fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)>;
+    /// Whether an earlier segment may have removed what the world still shows at `path`. `Maybe`
+    /// if something may also have made it again.
+    fn is_vacated(&self, path: &Path, process: &Segment) -> Truth;
     /// A number that no other `mktemp` in this request gets.
     fn fresh(&self) -> u32;
     /// Counts costly work against the request's budget. False once that has run out.

@@ -22,6 +22,7 @@ impl Judge<'_> {
             }
             WriteMode::Fill => {
                 self.files_may_have_appeared = true;
+                self.vacancies.make(step, &path);
                 if step.flow.downloaded || self.overlay.entry(&path).is_none() {
                     self.overlay.put(&path, Node::Filled(step.flow.clone()));
                 }
@@ -53,14 +54,28 @@ impl Judge<'_> {
             Some(search) if self.overlay.site.is_none() => {
                 self.change_among(step, &search, change, true)
             }
-            _ => drop(self.change(step, word, change)),
+            _ => {
+                let Some(path) = self.change(step, word, change) else { return };
+                // A mirroring copy deletes within the folder that it fills, which stays.
+                if !(word.prefix().ends_with(b"/") && self.vacancies.was_made_by(step, &path)) {
+                    self.vacancies.remove(step, &path);
+                }
+            }
         }
     }
 
     pub(super) fn make_folder(&mut self, step: &mut Step, word: &Word) {
-        if word
-            .to_path_in(&step.process.cwd)
-            .is_none_or(|path| !paths::is_folder(&self.overlay, &path))
+        let spelled = word.to_path_in(&step.process.cwd);
+        if !self.vacancies.is_empty()
+            && let Some(path) = self.exact(step, word)
+        {
+            let path = paths::resolve(&self.overlay, &path);
+            for folder in path.ancestors().take_while(|_| !self.overlay.met_long_path.get()) {
+                self.meter.charge_copy(folder.as_os_str().len());
+                self.vacancies.make(step, folder);
+            }
+        }
+        if spelled.is_none_or(|path| !paths::is_folder(&self.overlay, &path))
             && let Some(path) = self.change(step, word, Change::Write(WriteMode::Touch))
         {
             self.overlay.put(&path, Node::Folder);
@@ -69,6 +84,14 @@ impl Judge<'_> {
 
     pub(super) fn link(&mut self, step: &mut Step, target: &Word, word: &Word) {
         if let Some(path) = self.change(step, word, Change::Displace) {
+            // If the folder is still there after all, the link hides its work from later segments.
+            if self.overlay.is_folder(&path)
+                && self.policy.place_to_change(&path) == Place::Workspace
+                && self.threat_at(step, &path).files.iter().any(|file| !file.is_probably_safe)
+            {
+                self.change(step, word, Change::Leave { is_safe: false });
+            }
+            self.vacancies.make(step, &path);
             // Whatever is done through a link to somewhere unknown is done outside the workspace.
             self.overlay.put(&path, Node::Link(target.to_path().unwrap_or("/<unknown>".into())));
         }
@@ -86,6 +109,7 @@ impl Judge<'_> {
         match (self.change(step, to, change), &source) {
             (Some(path), source) => {
                 self.copies_secret(step, &taint, &path);
+                self.vacancies.make(step, &path);
                 match source {
                     Some(source) => self.overlay.transfer(source, &path, None),
                     None => {
@@ -105,6 +129,7 @@ impl Judge<'_> {
             self.exact(step, to).map(|path| paths::resolve_parent(&self.overlay, &path));
         let is_safe = destination.as_ref().is_none_or(|path| {
             !crate::policy::is_disposable(path, None, self.policy.rules, self.policy.at)
+                && !matches!(self.policy.place_to_read(path), Place::Temporary | Place::Cache)
         });
         let is_lost =
             destination.as_ref().is_some_and(|path| self.policy.place_to_read(path) == Place::Sink);
@@ -114,10 +139,14 @@ impl Judge<'_> {
             from,
             if is_lost { Change::Delete { recursive: true } } else { Change::Leave { is_safe } },
         );
-        let is_folder =
-            source.as_ref().is_some_and(|source| paths::is_folder(&self.overlay, source));
-        // A folder replaces nothing but an empty folder.
-        let change = if is_folder { Change::Write(WriteMode::Touch) } else { Change::Displace };
+        if let Some(source) = &source {
+            self.vacancies.remove(step, source);
+        }
+        let is_folder = source.as_ref().is_some_and(|source| self.overlay.is_folder(source));
+        let is_link = |path: &PathBuf| self.overlay.link_target(path).is_some();
+        // A folder replaces nothing but an empty folder, and does not follow a link.
+        let only_touches = is_folder && !destination.as_ref().is_some_and(is_link);
+        let change = if only_touches { Change::Write(WriteMode::Touch) } else { Change::Displace };
         let may_succeed = destination.as_deref().is_some_and(|path| {
             let is_in_the_way =
                 self.overlay.list(path, 0).is_some_and(|entries| !entries.is_empty());
@@ -127,6 +156,7 @@ impl Judge<'_> {
         match (source, self.change(step, to, change)) {
             (Some(source), Some(path)) => {
                 self.copies_secret(step, &taint, &path);
+                self.vacancies.make(step, &path);
                 self.overlay.transfer(&source, &path, Some(step.id));
                 self.overlay.removals.extend(may_succeed.then_some((source, step.id)));
                 step.is_remembered = true;

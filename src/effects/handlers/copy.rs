@@ -2,8 +2,8 @@
 
 use super::names::last_component;
 use crate::effects::call::Call;
-use crate::effects::{Action, Printed, WriteMode, address};
-use crate::model::Word;
+use crate::effects::{Action, Printed, Truth, WriteMode, address};
+use crate::model::{Word, paths};
 use crate::rules::schema::Prints;
 
 /// Each source with its full new path, by the rules that `cp`, `mv` and `ln` share.
@@ -16,7 +16,7 @@ fn pairs(call: &Call) -> Vec<(Word, Word)> {
                 || call.is_folder(target)
                     && !(args.has("--no-dereference")
                         && call.name == "ln"
-                        && is_link(call, target))
+                        && link_target(call, target).is_some())
                 || target.known().is_some_and(|text| text.ends_with(b"/"));
             (sources, target, is_folder && !args.has("-T"))
         }
@@ -27,13 +27,54 @@ fn pairs(call: &Call) -> Vec<(Word, Word)> {
         true => Word::join([target, &last_component(source)], b"/"),
         false => target.clone(),
     };
-    let spares = |path: &Word| args.has("--no-clobber") && call.entry(path).is_some();
-    let all = sources.iter().map(|source| (source.clone(), new_path(source)));
-    all.filter(|(_, path)| !spares(path)).collect()
+    let mut all = Vec::from_iter(sources.iter().map(|source| (source.clone(), new_path(source))));
+    // The folder may be gone by now, and then the source takes its name.
+    if let [source] = sources
+        && is_folder
+        && !args.has("-t --parents")
+        && let Some(name) = name_taken_over(call, source, target)
+    {
+        all.push((source.clone(), name));
+    }
+    all.retain(|(_, path)| !(args.has("--no-clobber") && is_taken(call, path)));
+    all
 }
 
-fn is_link(call: &Call, word: &Word) -> bool {
-    call.path(word).is_some_and(|path| call.world().link_target(&path).is_some())
+/// The name of the folder `target`, if an earlier segment may have freed it for `source`.
+fn name_taken_over(call: &Call, source: &Word, target: &Word) -> Option<Word> {
+    let text = target.known().filter(|text| !text.ends_with(b"/.") && *text != b".")?;
+    let makes_link = || call.name == "ln" || call.args.has("--symbolic-link");
+    let is_possible = match vacancy(call, target) {
+        Truth::No => false,
+        _ if text.ends_with(b"/") => !makes_link() && call.is_folder(source),
+        // A plain file is far more likely meant for a folder that a build has made again.
+        Truth::Maybe => {
+            makes_link() || call.is_folder(source) || link_target(call, source).is_some()
+        }
+        Truth::Yes => true,
+    };
+    let name = target.to_path().filter(|_| is_possible)?;
+    Some(Word::from(name.components().as_path()).tainted(&target.taint))
+}
+
+fn vacancy(call: &Call, word: &Word) -> Truth {
+    call.path(word).map_or(Truth::No, |path| call.scene.is_vacated(&path, call.process))
+}
+
+/// Whether something surely has this name.
+fn is_taken(call: &Call, word: &Word) -> bool {
+    call.entry(word).is_some() && vacancy(call, word) == Truth::No
+}
+
+fn link_target(call: &Call, word: &Word) -> Option<Word> {
+    let path = paths::resolve_parent(call.world(), &call.path(word)?);
+    Some(call.world().link_target(&path)?.as_path().into())
+}
+
+/// Whether `cp` copies a link that it is given as a link. The last option that says so decides.
+fn keeps_links(call: &Call) -> bool {
+    let last = call.args.options.iter().rfind(|given| given.is("-a -d -P -H -L"));
+    last.map_or(call.args.has("-r"), |given| !given.is("-H -L"))
 }
 
 /// Emits the rename by which `--backup` spares what is at `path`.
@@ -53,6 +94,8 @@ pub fn copy(call: &mut Call) {
         back_up(call, &to);
         if call.args.has("--symbolic-link") {
             call.emit(Action::Link { target: from, path: to });
+        } else if let Some(target) = keeps_links(call).then(|| link_target(call, &from)).flatten() {
+            call.emit(Action::Link { target, path: to });
         } else {
             call.emit(Action::Copy { from, to });
         }
@@ -80,7 +123,7 @@ pub fn link(call: &mut Call) {
         call.args.operands.push(".".into());
     }
     for (target, path) in pairs(call) {
-        if !call.args.has("-f") && call.entry(&path).is_some() {
+        if !call.args.has("-f") && is_taken(call, &path) {
             continue;
         }
         // A hard link is another way to the same contents, just as a symbolic one is.
@@ -103,6 +146,10 @@ pub fn sync(call: &mut Call) {
     }
     let is_remote = |word| address::remote_path(word).is_some();
     let mirrors = args.has("--delete");
+    let keeps_links = call.name == "rsync"
+        && !call.harmless
+        && args.has("-a --archive -l --links")
+        && !args.has("-L --copy-links -k --copy-dirlinks --copy-unsafe-links");
     for source in sources {
         let is_contents = source.known().is_some_and(|text| text.ends_with(b"/"));
         let is_renamed = sources.len() == 1
@@ -123,6 +170,8 @@ pub fn sync(call: &mut Call) {
         } else if args.has("--ignore-existing --backup") {
             call.emit(Action::Read(source.clone()));
             call.write(&to, WriteMode::Fill);
+        } else if let Some(target) = keeps_links.then(|| link_target(call, source)).flatten() {
+            call.emit(Action::Link { target, path: to.clone() });
         } else {
             call.emit(Action::Copy { from: source.clone(), to: to.clone() });
         }
