@@ -8,7 +8,7 @@ use super::places::lies_beneath;
 use crate::effects::{Args, Truth, address};
 use crate::model::{Decision, Effect, Finding, Segment, Source, Word, pattern, text};
 use crate::rules::schema::{EffectKind, List, Located, Matcher, Network, Rule};
-use crate::rules::{Layer, Loaded, unversioned};
+use crate::rules::{Layer, Loaded, Sway, unversioned};
 
 /// The rule that findings name when no rule matches.
 const DEFAULT_RULE: &str = "default";
@@ -106,7 +106,8 @@ impl Policy<'_> {
         let lacks_role =
             rule.value.role.as_deref().is_some_and(|role| !self.profile.has_role(role));
         let written = if lacks_role { Decision::Deny } else { written };
-        let (decision, is_definite) = match (self.matches_patterns(matcher, fact), written) {
+        let truth = self.matches_patterns(loaded.layer, written, matcher, fact);
+        let (decision, is_definite) = match (truth, written) {
             (Truth::Yes, _) => (written, true),
             (Truth::Maybe, Decision::Ask | Decision::Deny) => (Decision::Ask, false),
             _ => return None,
@@ -114,7 +115,13 @@ impl Policy<'_> {
         Some(Match { decision, is_definite, lacks_role, loaded, rule, matcher })
     }
 
-    fn matches_patterns(&self, matcher: &Matcher, fact: &Fact) -> Truth {
+    fn matches_patterns(
+        &self,
+        layer: Layer,
+        decision: Decision,
+        matcher: &Matcher,
+        fact: &Fact,
+    ) -> Truth {
         let tool = any(&matcher.tool, |pattern| {
             fact.tool
                 .is_some_and(|tool| is_like(pattern, tool) || pattern == unversioned(tool))
@@ -128,17 +135,22 @@ impl Policy<'_> {
             (Effect::Connect { host: Some(host), .. }, _) => is_host(pattern, host).into(),
             (_, site) => site.is_some_and(|site| is_host(pattern, site)).into(),
         });
+        let (sway, except_sway) = Sway::of_path_and_except(decision);
+        let covers = |pattern: &str, sway, path: &Path| {
+            self.means(layer, pattern, sway, |it| reach(it, path, self.at).is_some())
+        };
+        let is_beneath = |pattern: &str, path: &Path| {
+            self.means(layer, pattern, sway, |it| lies_beneath(it, path, self))
+        };
         let path =
             any(&matcher.path, |pattern| match fact.effect.target().map(|it| it.path.as_deref()) {
-                Some(Some(path)) if reach(pattern, path, self.at).is_some() => Truth::Yes,
-                Some(Some(path)) if fact.is_recursive && lies_beneath(pattern, path, self) => {
-                    Truth::Maybe
-                }
+                Some(Some(path)) if covers(pattern, sway, path) => Truth::Yes,
+                Some(Some(path)) if fact.is_recursive && is_beneath(pattern, path) => Truth::Maybe,
                 Some(None) => Truth::Maybe,
                 _ => Truth::No,
             });
         let exact = fact.effect.target().and_then(|target| target.path.as_deref());
-        let is_excepted = |path| matcher.except.iter().any(|it| reach(it, path, self.at).is_some());
+        let is_excepted = |path| matcher.except.iter().any(|it| covers(it, except_sway, path));
         if exact.is_some_and(is_excepted) {
             return Truth::No;
         }

@@ -32,6 +32,7 @@ pub struct Policy<'a> {
     /// The linked worktrees that the command itself adds.
     pub new_worktrees: Vec<PathBuf>,
     places: OnceCell<patterns::PlacePatterns<'a>>,
+    meanings: RefCell<patterns::Meanings>,
     /// Whether each file with a secret's name that has been read holds one.
     holds_secret: RefCell<BTreeMap<PathBuf, bool>>,
 }
@@ -50,6 +51,7 @@ impl<'a> Policy<'a> {
             world,
             new_worktrees: Vec::new(),
             places: OnceCell::new(),
+            meanings: RefCell::default(),
             holds_secret: RefCell::default(),
         }
     }

@@ -1,10 +1,12 @@
 //! Matching the rules' patterns against resolved paths.
 
+use std::borrow::Cow;
 use std::path::Path;
 
+use super::Policy;
 use crate::model::{Place, Situation, paths};
-use crate::rules::Rules;
-use crate::rules::schema::{List, Places};
+use crate::rules::schema::{self, List, Places};
+use crate::rules::{Layer, Rules, Sway};
 
 type Pick = fn(&Places) -> &List;
 
@@ -19,6 +21,44 @@ const PLACES: [(Place, Pick); 8] = [
     (Place::Startup, |places| &places.startup),
     (Place::Credentials, |places| &places.credentials),
 ];
+
+/// What the patterns in rules files stand for, worked out when each is first needed.
+pub(super) type Meanings = foldhash::HashMap<(String, Sway), Vec<String>>;
+
+impl<'a> Policy<'a> {
+    /// Whether `test` holds for anything that a pattern from this layer stands for.
+    pub(super) fn means(
+        &self,
+        layer: Layer,
+        pattern: &str,
+        sway: Sway,
+        test: impl Fn(&str) -> bool,
+    ) -> bool {
+        if layer == Layer::BuiltIn {
+            return test(pattern);
+        }
+        let mut known = self.meanings.borrow_mut();
+        let meanings = (known.entry((pattern.to_owned(), sway)))
+            .or_insert_with(|| self.rules.meanings(pattern, sway, self.at, self.world));
+        meanings.iter().any(|meaning| test(meaning))
+    }
+
+    /// All that the patterns of one list stand for, from all layers.
+    pub(super) fn patterns(
+        &self,
+        pick: impl Fn(&'a schema::Policy) -> &'a List + Copy,
+        sway: Sway,
+    ) -> impl Iterator<Item = Cow<'a, str>> {
+        let lists = move |is_built_in| {
+            let layers = self.rules.layers().iter();
+            let layers = layers.filter(move |it| (it.layer == Layer::BuiltIn) == is_built_in);
+            layers.flat_map(move |loaded| pick(&loaded.policy).iter())
+        };
+        let written =
+            lists(false).flat_map(move |it| self.rules.meanings(it, sway, self.at, self.world));
+        lists(true).map(Cow::from).chain(written.map(Cow::from))
+    }
+}
 
 /// How many bytes of `path` a pattern matches, if it matches the path or a folder above it.
 /// `~` is HOME, a relative pattern starts in the workspace, and a bare name is anywhere in it.
@@ -74,7 +114,7 @@ pub(super) struct PlacePatterns<'r> {
 }
 
 /// A pattern, with its position among all and its place.
-type Ranked<'r> = (usize, Place, &'r str);
+type Ranked<'r> = (usize, Place, Cow<'r, str>);
 
 #[derive(Default)]
 struct Shelf<'r> {
@@ -109,8 +149,8 @@ impl<'r> Shelf<'r> {
     }
 }
 
-impl<'r> FromIterator<(Place, &'r str)> for PlacePatterns<'r> {
-    fn from_iter<I: IntoIterator<Item = (Place, &'r str)>>(patterns: I) -> Self {
+impl<'r> FromIterator<(Place, Cow<'r, str>)> for PlacePatterns<'r> {
+    fn from_iter<I: IntoIterator<Item = (Place, Cow<'r, str>)>>(patterns: I) -> Self {
         let mut all = Self::default();
         for (rank, (place, pattern)) in patterns.into_iter().enumerate() {
             let (shelf, name) = match pattern.as_bytes() {
@@ -127,9 +167,21 @@ impl<'r> FromIterator<(Place, &'r str)> for PlacePatterns<'r> {
 }
 
 impl<'r> PlacePatterns<'r> {
+    /// As they are written, for those who cannot look at the machine.
     pub fn of(rules: &'r Rules) -> Self {
         let patterns = |(place, pick): (Place, Pick)| {
-            rules.list(move |policy| pick(&policy.places)).map(move |pattern| (place, pattern))
+            rules.list(move |it| pick(&it.places)).map(move |pattern| (place, pattern.into()))
+        };
+        PLACES.into_iter().flat_map(patterns).collect()
+    }
+
+    pub fn resolved(policy: &Policy<'r>) -> Self {
+        let patterns = |(place, pick): (Place, Pick)| {
+            let sway = match place {
+                Place::Temporary | Place::Cache | Place::Sink | Place::Outside => Sway::Loosens,
+                _ => Sway::Tightens,
+            };
+            policy.patterns(move |it| pick(&it.places), sway).map(move |pattern| (place, pattern))
         };
         PLACES.into_iter().flat_map(patterns).collect()
     }
@@ -148,7 +200,7 @@ impl<'r> PlacePatterns<'r> {
         let home = reach("~", path, at);
         let (mut best, mut best_rank) = ((home.unwrap_or(0), Place::Outside), 0);
         let mut anywhere = None;
-        self.candidates(path, home).for_each(|&(rank, place, pattern)| {
+        self.candidates(path, home).for_each(|&(rank, place, ref pattern)| {
             match reach(pattern, path, at) {
                 Some(length) if pattern.starts_with("**") => anywhere = Some((length, place)),
                 Some(length) if (length, rank) >= (best.0, best_rank) => {
@@ -191,7 +243,7 @@ mod tests {
         ) {
             let at = Situation { workspace: "/h/a".into(), home: Some("/h".into()), ..Situation::default() };
             let path = Path::new(if path.is_empty() { "/" } else { &path });
-            let patterns = PlacePatterns::from_iter([(Place::System, pattern.as_str())]);
+            let patterns = PlacePatterns::from_iter([(Place::System, pattern.as_str().into())]);
             let is_candidate = patterns.candidates(path, reach("~", path, &at)).count() == 1;
             prop_assert!(is_candidate || reach(&pattern, path, &at).is_none());
         }

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::Policy;
 use super::patterns::{PlacePatterns, reach};
 use crate::model::{FileKind, Place, Situation, paths};
+use crate::rules::Sway;
 
 const PROJECT_RULES: &[u8] = b"/.guardsh.toml";
 
@@ -96,8 +97,8 @@ impl Policy<'_> {
         let length = paths::as_bytes(path).len();
         path.parent().is_none()
             || self.at.home.as_ref().is_some_and(|home| paths::is_within(home, path))
-            || (self.rules.list(|policy| &policy.places.vital))
-                .any(|it| reach(it, path, self.at) == Some(length))
+            || (self.patterns(|policy| &policy.places.vital, Sway::Tightens))
+                .any(|it| reach(&it, path, self.at) == Some(length))
     }
 
     /// Credentials that exist beneath a folder.
@@ -106,8 +107,8 @@ impl Policy<'_> {
             .home
             .as_ref()
             .filter(|home| home.starts_with(folder) || folder.parent() == Some(home))?;
-        let all =
-            self.rules.list(|policy| &policy.places.credentials).filter_map(|it| self.expand(it));
+        let all = self.patterns(|policy| &policy.places.credentials, Sway::Tightens);
+        let all = all.filter_map(|it| self.expand(&it));
         all.filter(|path| path.starts_with(folder)).find(|path| self.world.entry(path).is_some())
     }
 
@@ -120,13 +121,12 @@ impl Policy<'_> {
     }
 
     pub fn is_untrusted(&self, path: &Path) -> bool {
-        self.rules
-            .list(|policy| &policy.untrusted.paths)
-            .any(|pattern| reach(pattern, path, self.at).is_some())
+        self.patterns(|policy| &policy.untrusted.paths, Sway::Tightens)
+            .any(|pattern| reach(&pattern, path, self.at).is_some())
     }
 
     fn places(&self) -> &PlacePatterns<'_> {
-        self.places.get_or_init(|| PlacePatterns::of(self.rules))
+        self.places.get_or_init(|| PlacePatterns::resolved(self))
     }
 
     fn guard_paths(&self) -> impl Iterator<Item = &PathBuf> {

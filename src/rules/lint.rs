@@ -1,13 +1,14 @@
 //! Entries that are valid, but cannot match what their author must have meant.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
+use super::path_patterns::{Lead, WILDCARDS, alternatives, expand_variable};
 use super::schema::{Condition, Does, EffectKind, Located, Matcher, Policy, Subject, Tool, Verb};
-use super::{Loaded, Rules};
-use crate::model::{Situation, World, paths, pattern, text};
+use super::{Loaded, Rules, Sway};
+use crate::model::{Decision, Situation, World, paths, pattern, text};
 
-const OPAQUE: [&str; 8] = [
+const OPAQUE: [&str; 9] = [
+    "unread-script",
     "unseen-effects",
     "unknown-code",
     "downloaded-code",
@@ -57,7 +58,7 @@ impl Lint<'_> {
     fn file(&self, Loaded { file, policy, .. }: &Loaded) -> Vec<String> {
         let mut found = Vec::from_iter(self.lists(policy).map(|it| format!("{file}: {it}")));
         for Located { line, value: rule } in policy.rules.iter() {
-            let faults = rule.clause().map(|(_, matcher)| self.matcher(matcher));
+            let faults = rule.clause().map(|(decision, matcher)| self.matcher(decision, matcher));
             let faults = faults.into_iter().flatten().chain(placeholder(&rule.reason));
             found.extend(faults.map(|fault| format!("{file}:{line}: `{}`: {fault}", rule.id)));
         }
@@ -73,17 +74,23 @@ impl Lint<'_> {
     }
 
     fn lists(&self, policy: &Policy) -> impl Iterator<Item = String> {
-        let Policy { hosts, untrusted, files, .. } = policy;
+        let Policy { hosts, untrusted, files, places, .. } = policy;
+        let open = [&places.temporary, &places.cache, &places.sink, &places.outside];
+        let closed = [&places.startup, &places.credentials, &places.system, &places.device];
+        let closed = closed.into_iter().chain([&places.vital, &untrusted.paths]);
+        let open = open.into_iter().flat_map(|list| list.iter());
         let names = [&*files.generated, &files.output, &files.output_if_ignored, &files.secret];
         let names = names.into_iter().chain([&files.template]).flat_map(|list| list.iter());
         let names = names.filter(|name| name.contains('/'));
         (hosts.listed.iter().filter_map(|it| host(it)))
             .chain(untrusted.tools.iter().filter_map(|it| exact_program(it)))
-            .chain(untrusted.paths.iter().filter_map(|it| self.path(it)))
+            .chain(open.filter_map(|it| self.path(it, Sway::Loosens)))
+            .chain(closed.flat_map(|it| it.iter()).filter_map(|it| self.path(it, Sway::Tightens)))
             .chain(names.map(|name| format!("`{name}` is a path, but [files] matches names")))
     }
 
-    fn matcher(&self, matcher: &Matcher) -> Vec<String> {
+    fn matcher(&self, decision: Decision, matcher: &Matcher) -> Vec<String> {
+        let (path, except) = Sway::of_path_and_except(decision);
         let hazards = matcher.hazard.iter().filter(|it| !matches_any(it, &self.hazards));
         let opaque = matcher.opaque.iter().filter(|it| !matches_any(it, OPAQUE));
         let conditions = matcher.with.iter().flat_map(|text| Condition::alternatives(text));
@@ -91,33 +98,38 @@ impl Lint<'_> {
             .chain(opaque.map(|name| format!("`{name}` is not one of {}", OPAQUE.join(", "))))
             .chain(matcher.tool.iter().filter_map(|it| program(it)))
             .chain(matcher.host.iter().filter_map(|it| host(it)))
-            .chain(matcher.path.iter().chain(&*matcher.except).filter_map(|it| self.path(it)))
+            .chain(matcher.path.iter().filter_map(|it| self.path(it, path)))
+            .chain(matcher.except.iter().filter_map(|it| self.path(it, except)))
             .chain(conditions.filter_map(|condition| self.condition(condition, &matcher.tool)))
             .chain(arguments(matcher))
             .chain(kinds(matcher))
             .collect()
     }
 
-    fn path(&self, pattern: &str) -> Option<String> {
+    fn path(&self, pattern: &str, sway: Sway) -> Option<String> {
         if pattern.trim() != pattern {
             return Some(format!("`{pattern}` starts or ends with a space"));
         }
-        if pattern.starts_with('$') {
-            return Some(format!("no variable is expanded in `{pattern}`; `~` is HOME"));
-        }
-        if pattern.split('/').any(|name| name == "..") || pattern.contains("//") {
-            return Some(format!("paths are compared once resolved, so none matches `{pattern}`"));
-        }
-        let names = Path::new(pattern).iter();
-        let is_plain = |name: &&std::ffi::OsStr| !name.to_string_lossy().contains(WILDCARDS);
-        let start: PathBuf = names.take_while(is_plain).collect();
-        let start = match start.strip_prefix("~") {
-            Ok(rest) => self.at.home.as_ref()?.join(rest),
-            Err(_) => self.at.workspace.join(start),
-        };
-        let real = paths::resolve(self.world, &start);
-        let advice = "paths are compared after links are resolved";
-        (real != start).then(|| format!("`{pattern}` leads to {}, and {advice}", real.display()))
+        alternatives(pattern).iter().find_map(|choice| {
+            if choice.starts_with('{') && choice.contains(['~', '$']) {
+                return Some(format!("the braces in `{pattern}` cannot be opened; write a list"));
+            }
+            let Some(plain) = expand_variable(choice) else {
+                return Some(format!("the variable in `{pattern}` is not set to an absolute path"));
+            };
+            let lead = Lead::of(&plain, self.at, self.world);
+            if lead.as_ref().map_or(&*plain, |it| it.rest).split('/').any(|name| name == "..") {
+                return Some(format!("no path matches the `..` after a wildcard in `{pattern}`"));
+            }
+            let lead = lead.filter(|_| sway == Sway::Loosens)?;
+            let link = self.rules.movable_link(&lead, self.at, self.world)?;
+            Some(format!(
+                "`{pattern}` loosens nothing beyond the link {}, which an agent could point \
+                 elsewhere; write {}",
+                link.display(),
+                paths::resolve(self.world, &lead.path).join(lead.rest).display()
+            ))
+        })
     }
 
     fn condition(&self, condition: Condition, programs: &[String]) -> Option<String> {
@@ -152,8 +164,6 @@ impl Lint<'_> {
         (!is_known).then(|| format!("{program} has no option, operand or position `{name}`"))
     }
 }
-
-const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 fn matches_any(pattern: &str, names: impl IntoIterator<Item: AsRef<str>>) -> bool {
     let matches =

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use super::path_patterns::{alternatives, expand_variable};
 use super::schema::{Document, Fault, Lines, List, Located, Places, Policy, Tools};
 use super::{Layer, Loaded, Rules, RulesError, RulesFile, builtin, digest_of, version_in};
 use crate::model::settings::{FloorGrants, Settings};
@@ -61,7 +62,7 @@ impl Rules {
             }));
             rules.layers.push(Loaded { layer: source.layer, file, policy, tools });
         }
-        rules.layers.iter_mut().for_each(|loaded| expand_variables(&mut loaded.policy.places));
+        rules.layers.iter_mut().for_each(spell_out_places);
         Ok(rules)
     }
 
@@ -168,18 +169,28 @@ fn merge<'a>(into: &mut DeTable<'a>, from: DeTable<'a>) {
     }
 }
 
-/// Replaces a leading `$NAME` from the environment that guardsh itself started with, which no
-/// command beneath it can change. A pattern whose variable is not an absolute path is dropped.
-fn expand_variables(places: &mut Places) {
-    let Places { temporary, cache, sink, startup, credentials, system, device, outside, .. } =
-        places;
-    for List(list) in [temporary, cache, sink, startup, credentials, system, device, outside] {
+/// Puts the places in the form that the floor reads. One whose variable is not set is dropped.
+fn spell_out_places(Loaded { layer, policy, .. }: &mut Loaded) {
+    let Places {
+        temporary,
+        cache,
+        sink,
+        startup,
+        credentials,
+        system,
+        device,
+        outside,
+        vital,
+        unconfined,
+    } = &mut policy.places;
+    for List(list) in
+        [temporary, cache, sink, startup, credentials, system, device, outside, vital, unconfined]
+    {
+        if *layer != Layer::BuiltIn {
+            *list = list.iter().flat_map(|pattern| alternatives(pattern)).collect();
+        }
         list.retain_mut(|pattern| {
-            let Some(rest) = pattern.strip_prefix('$') else { return true };
-            let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-            let folder = std::env::var(name).unwrap_or_default();
-            *pattern = format!("{}{below}", folder.trim_end_matches('/'));
-            folder.starts_with('/') && pattern.len() > 1
+            !pattern.starts_with('$') || expand_variable(pattern).map(|it| *pattern = it).is_some()
         });
     }
 }

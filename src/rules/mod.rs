@@ -5,6 +5,7 @@ mod compiled;
 mod lint;
 mod load;
 pub mod narrow;
+mod path_patterns;
 mod profile;
 mod requirement;
 pub mod schema;
@@ -15,6 +16,7 @@ use std::rc::Rc;
 
 pub use load::settings_in;
 pub use narrow::narrow_rule;
+pub use path_patterns::Sway;
 pub use profile::ActiveProfile;
 pub use requirement::Requirement;
 pub use schema::unversioned;

@@ -59,9 +59,9 @@ fn what_can_never_match_gets_a_warning() {
         ("host = 'bücher.example'", "xn--"),
         ("tool = 'rm\u{200b}'", "not the name of one program"),
         ("path = 'src '", "ends with a space"),
-        ("path = '$HOME/x'", "no variable is expanded"),
-        ("path = '../x'", "once resolved"),
-        ("path = 'shared/*.txt'", "Documents"),
+        ("path = '$UNSET/x'", "is not set"),
+        ("path = '*/../x'", "after a wildcard"),
+        ("path = '~', except = 'shared/*.txt'", "Documents/*.txt"),
         ("effect = 'run', path = 'src'", "no effect of that kind has a `path`"),
     ];
     let rules =
