@@ -177,6 +177,7 @@ fn listed<T, K: Hash + Eq>(
 fn is_notable(finding: &Finding) -> bool {
     finding.decision != Decision::Allow
         || matches!(finding.effect, Effect::Delete { loss: Loss::Named | Loss::Sweeping, .. })
+        || matches!(&finding.effect, Effect::Opaque { name } if name == "unread-script")
 }
 
 fn is_security_event(finding: &Finding) -> bool {

@@ -10,11 +10,11 @@ use crate::model::{MAX_DEPTH, MAX_TEXT, Word};
 pub const COMMAND: usize = 110;
 /// What scripts on disk leave for the rest of the command that was typed.
 const RESERVE: usize = 400_000;
-/// Longer text gets a larger budget, so that running straight through it fits, unless nearly every
-/// word is a program.
-const STEPS_PER_BYTE: usize = 16;
+/// Longer text gets a larger budget, so that running straight through it fits, even with a program
+/// on every short line.
+const STEPS_PER_BYTE: usize = 48;
 /// The most text that earns steps. This bounds the memory that the segments take.
-const MAX_CREDITED: usize = 5 << 18;
+const MAX_CREDITED: usize = (20 << 20) / STEPS_PER_BYTE;
 /// How many bytes of long values may be copied. However many steps there are, this bounds the memory.
 const MAX_COPIED: usize = 128 << 20;
 /// The steps alone bound what shorter values take.

@@ -157,8 +157,7 @@ impl Judge<'_> {
                 self.opaque(None, "unknown-code", Some(detail));
             }
             Problem::Limit(message) => self.opaque(None, "limit", Some(message)),
-            // What is left of a script on disk is unknown, like its other unknowns.
-            Problem::Exhausted { on_disk: true } => {}
+            Problem::Exhausted { on_disk: true } => self.opaque(None, "unread-script", None),
             Problem::Exhausted { on_disk: false } => self.opaque(None, "too-complex", None),
             Problem::UnknownCode { code, on_disk } => self.unknown_code(None, &code, on_disk),
             Problem::ForkBomb => {

@@ -3,4 +3,5 @@
 mod cases;
 mod check;
 mod loss;
+mod names;
 mod properties;
