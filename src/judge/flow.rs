@@ -134,7 +134,7 @@ impl Judge<'_> {
         {
             Some(path) if self.overlay.is_folder(&path) => self.read_folder(step, &path),
             Some(path) => self.file_data(&path, in_full),
-            None => match self.secrets_among(word, &step.process).first() {
+            None => match self.secrets_among(word, &step.process, None).first() {
                 Some(secret) => self.file_data(secret, false),
                 None => self.data(word, &step.process, in_full),
             },
@@ -156,31 +156,36 @@ impl Judge<'_> {
     }
 
     /// The secret files that a listing is sure to name.
-    fn secrets_among(&self, word: &Word, process: &Segment) -> Vec<PathBuf> {
+    fn secrets_among(
+        &self,
+        word: &Word,
+        process: &Segment,
+        sought: Option<&Pattern>,
+    ) -> Vec<PathBuf> {
         match self.locate(word, process) {
-            Location::Among { search, is_derived: false } => self.secrets_listed(&search),
+            Location::Among { search, is_derived: false } => self.secrets_listed(&search, sought),
             _ => Vec::new(),
         }
     }
 
-    fn secrets_listed(&self, search: &Search) -> Vec<PathBuf> {
+    /// Only those in which `sought` would show a secret, so that git is rarely asked about one.
+    fn secrets_listed(&self, search: &Search, sought: Option<&Pattern>) -> Vec<PathBuf> {
         let mut found = Vec::new();
         for (spelled, root) in search.roots.iter().filter(|_| self.overlay.site.is_none()) {
             let root = paths::resolve(&self.overlay, root);
-            let is_listed = |path: &Path| {
-                let file = Candidate {
-                    path,
-                    kind: FileKind::File,
-                    tracked: Truth::No,
-                    ignored: Truth::Yes,
-                };
-                selects(search, (spelled, &root), file, false, &self.overlay) == Truth::Yes
+            let lists = |path: &Path, tracked, ignored| {
+                let file = Candidate { path, kind: FileKind::File, tracked, ignored };
+                selects(search, (spelled, &root), file, false, &self.overlay)
             };
-            found.extend(self.policy.secret_files_beneath(&root, is_listed));
-            found.extend(
-                Some(root.clone())
-                    .filter(|root| self.policy.is_secret_file(root) && is_listed(root)),
-            );
+            let may_be_listed = |path: &Path| lists(path, Truth::Maybe, Truth::Maybe) != Truth::No;
+            let mut secrets = self.policy.secret_files_beneath(&root, may_be_listed);
+            secrets.extend(self.policy.is_secret_file(&root).then(|| root.clone()));
+            found.extend(secrets.into_iter().filter(|path| {
+                sought.is_none_or(|pattern| pattern.reveals(&self.file_data(path, false)))
+                    && self
+                        .policy
+                        .is_surely_listed(path, |tracked, ignored| lists(path, tracked, ignored))
+            }));
         }
         found
     }
@@ -192,11 +197,11 @@ impl Judge<'_> {
                 .filter(|_| !word.prefix().starts_with(b"/proc/"));
             let mut texts = match (path, &search.beneath) {
                 (Some(folder), Some(filter)) if self.overlay.is_folder(&folder) => {
-                    self.searched_secrets(folder, filter)
+                    self.searched_secrets(folder, filter, &search.pattern)
                 }
                 (Some(file), _) => vec![self.file_data(&file, false)],
                 (None, _) => {
-                    let files = self.secrets_among(word, &step.process);
+                    let files = self.secrets_among(word, &step.process, Some(&search.pattern));
                     let listed = files.iter().map(|file| self.file_data(file, false));
                     listed.chain([self.data(word, &step.process, false)]).collect()
                 }
@@ -216,9 +221,12 @@ impl Judge<'_> {
         }
     }
 
-    fn searched_secrets(&self, folder: PathBuf, filter: &Filter) -> Vec<Word> {
+    fn searched_secrets(&self, folder: PathBuf, filter: &Filter, sought: &Pattern) -> Vec<Word> {
         let search = Search::beneath(vec![(".".into(), folder)], filter.clone());
-        self.secrets_listed(&search).iter().map(|file| self.file_data(file, false)).collect()
+        self.secrets_listed(&search, Some(sought))
+            .iter()
+            .map(|file| self.file_data(file, false))
+            .collect()
     }
 
     /// Sends a step's output where it goes. Gives it back if the shell captures it.

@@ -7,8 +7,9 @@ use bstr::ByteSlice;
 
 use super::Policy;
 use super::names::is_named;
+use crate::effects::Truth;
 use crate::effects::lines::secrets_in;
-use crate::model::{ChangeKind, FileKind};
+use crate::model::{ChangeKind, FileKind, pattern};
 
 /// How much of a file is looked at for secrets.
 const SAMPLE: usize = 64 << 10;
@@ -73,23 +74,59 @@ impl Policy<'_> {
 
     /// Whether `git add` of a folder around this file would newly take it in.
     pub fn is_untracked(&self, path: &Path, top: &Path, even_if_ignored: bool) -> bool {
-        // The usual case, a line of its own in the top `.gitignore`, needs no process.
-        let ignores = self.world.read(&top.join(".gitignore"), SAMPLE).unwrap_or_default();
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_listed = ignores.lines().any(|line| line == name)
-            && !ignores.contains_str([b"!", name].concat());
-        if is_listed && !even_if_ignored {
+        if !even_if_ignored && self.is_plainly_ignored(path, top) {
             return false;
         }
-        let Some(changes) = self.world.repository(top).and_then(|repository| repository.changes())
-        else {
-            return true;
-        };
-        let around = changes.iter().filter(|change| path.starts_with(&change.path));
-        match around.max_by_key(|change| change.path.as_os_str().len()).map(|change| change.kind) {
+        match self.change_of(path, top) {
             Some(ChangeKind::Untracked) => true,
             Some(ChangeKind::Ignored) => even_if_ignored,
             _ => false,
         }
+    }
+
+    /// Whether a search is sure to list a file, where `lists` takes whether the file is tracked
+    /// and whether it is ignored. git is asked last.
+    pub fn is_surely_listed(&self, path: &Path, lists: impl Fn(Truth, Truth) -> Truth) -> bool {
+        use Truth::{Maybe, No, Yes};
+        if lists(Maybe, Maybe) == Yes {
+            return true;
+        }
+        if [(Yes, No), (No, No), (No, Yes)].iter().all(|state| lists(state.0, state.1) != Yes) {
+            return false;
+        }
+        let Some(repository) = self.world.repository(path) else { return lists(No, No) == Yes };
+        let is_ignored = self.is_plainly_ignored(path, repository.top());
+        // A file that was committed before it was ignored is still tracked.
+        if is_ignored && let settled @ (Yes | No) = lists(Maybe, Yes) {
+            return settled == Yes;
+        }
+        Yes == match self.change_of(path, repository.top()) {
+            Some(ChangeKind::Ignored) => lists(No, Yes),
+            Some(ChangeKind::Untracked) => lists(No, No),
+            _ => lists(Yes, is_ignored.into()),
+        }
+    }
+
+    /// Whether the top `.gitignore` ignores a file by its name. This usual case needs no process.
+    fn is_plainly_ignored(&self, path: &Path, top: &Path) -> bool {
+        let ignores = self.world.read(&top.join(".gitignore"), SAMPLE).unwrap_or_default();
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let fits = |glob: &[u8]| pattern::matches(glob, name, Default::default());
+        let last_word = ignores.lines().rev().find_map(|line| match line {
+            [b'!', spared @ ..] => fits(spared.rsplit_str("/").next()?).then_some(false),
+            [b'/', rest @ ..] => (path.parent() == Some(top) && fits(rest)).then_some(true),
+            _ => fits(line).then_some(true),
+        });
+        last_word == Some(true)
+    }
+
+    /// A file's state in git: none if it is tracked and clean, and untracked if git cannot tell.
+    fn change_of(&self, path: &Path, top: &Path) -> Option<ChangeKind> {
+        let Some(changes) = self.world.repository(top).and_then(|repository| repository.changes())
+        else {
+            return Some(ChangeKind::Untracked);
+        };
+        let around = changes.iter().filter(|change| path.starts_with(&change.path));
+        around.max_by_key(|change| change.path.as_os_str().len()).map(|change| change.kind)
     }
 }

@@ -50,7 +50,15 @@ pub fn list(call: &mut Call) {
         _ => Filter::Unknown,
     });
     let named: Vec<Filter> = named.collect();
-    let named = if named.is_empty() { Filter::Unknown } else { Filter::Any(named) };
+    let named = match named.is_empty() {
+        true if call.name == "git-ls-files"
+            && !args.has("--others --modified --deleted -u --unmerged") =>
+        {
+            Filter::Constant(true)
+        }
+        true => Filter::Unknown,
+        false => Filter::Any(named),
+    };
     let test = Filter::All(vec![Filter::Kind(FileKind::File), named, state]);
     let search = Search::beneath(vec![(PathBuf::from("."), cwd)], test);
     call.prints_found(search);
