@@ -224,12 +224,22 @@ impl Args {
     fn name_operands(&mut self, operands: &[Operand]) {
         let total = self.operands.len();
         let spare = (total + 1).saturating_sub(operands.len()).max(1);
-        let mut start = 0;
+        let mut start = self.options_in_disguise(operands);
         for operand in operands {
             let end = total.min(start + if operand.many { spare } else { 1 });
             self.named.push((operand.name.into(), operand.kind, start..end));
             start = end;
         }
+    }
+
+    /// How many unknown words come before a source and a target that are complete without them.
+    fn options_in_disguise(&self, operands: &[Operand]) -> usize {
+        if !self.vague || !operands.iter().all(|it| it.kind == OperandKind::Bucket && !it.many) {
+            return 0;
+        }
+        let unknown = self.operands.iter().take_while(|word| word.is_open()).count();
+        let sure = self.origins.iter().skip(unknown).filter(|origin| !origin.1).count();
+        if sure == operands.len() && sure > 1 { unknown } else { 0 }
     }
 
     /// Whether any of the options in `names`, which spaces separate, is given.

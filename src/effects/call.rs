@@ -118,6 +118,9 @@ impl Call<'_> {
         }
 
         self.apply_values();
+        if self.args.vague && parts.iter().any(|part| self.may_hide_destination(part)) {
+            self.emit(Action::Undecided);
+        }
         for part in parts.iter().rev() {
             self.plan.credentials.extend_from_slice(&part.credentials);
             self.plan.writes.extend_from_slice(&part.writes);

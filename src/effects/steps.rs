@@ -5,8 +5,8 @@ use bstr::ByteSlice;
 use super::call::Call;
 use super::lines::secrets_in;
 use super::{Action, Hazard, Printed, Site, Source, Truth, WriteMode, address};
-use crate::model::Word;
-use crate::rules::schema::{Does, Language, OperandKind, Step, Subject, ValueKind};
+use crate::model::{Input, Word};
+use crate::rules::schema::{Does, Language, OperandKind, Step, Subject, Tool, ValueKind};
 
 impl Call<'_> {
     pub(super) fn apply_values(&mut self) {
@@ -32,12 +32,26 @@ impl Call<'_> {
         }
     }
 
+    /// Whether an unknown word may be an option such as `--prefix`, with a folder elsewhere after it.
+    pub(super) fn may_hide_destination(&self, tool: &Tool) -> bool {
+        let is_elsewhere = |word: &Word| {
+            word.prefix().starts_with(b"/")
+                && !word.prefix().starts_with(self.cwd.prefix())
+                && (self.entry(word).is_none() || self.is_folder(word))
+        };
+        let mut pairs = self.args.operands.windows(2);
+        tool.values.iter().any(|(_, kind)| *kind == ValueKind::Does(Does::Fill))
+            && pairs.any(|it| matches!(it, [a, b] if a.is_open() && is_elsewhere(b)))
+    }
+
     pub(super) fn apply(&mut self, step: &Step) {
         let required = step.when.iter().map(|condition| self.holds(condition)).min();
         let excluded = step.unless.iter().any(|condition| self.holds(condition) == Truth::Yes);
         match (step.does, required.unwrap_or(Truth::Yes)) {
             _ if excluded => {}
             (_, Truth::No) | (Does::Prints, Truth::Maybe) => {}
+            (Does::Code, Truth::Maybe)
+                if self.is_routine && self.process.stdin == Input::Caller => {}
             (Does::Hazard, Truth::Maybe) => self.emit(Action::Undecided),
             (Does::Hazard, Truth::Yes) => {
                 let detail = step.reason.clone().unwrap_or_default();
@@ -98,6 +112,11 @@ impl Call<'_> {
             {
                 let after = self.args.operands.len().saturating_sub(at);
                 command(words.get(words.len().saturating_sub(after)..).unwrap_or_default())
+            }
+            // A routine launcher leaves that to the gate, but for settings that plainly are none.
+            Does::Run if self.args.vague && self.is_routine => {
+                let settings = words.iter().take_while(|word| is_setting(word)).count();
+                command(words.get(settings..).unwrap_or_default())
             }
             Does::Run => command(&words),
             Does::Shell => vec![Action::Shell(Word::join(&words, b" "))],
@@ -207,6 +226,16 @@ pub(super) fn command(words: &[Word]) -> Vec<Action> {
         Some(argv) => actions.push(Action::Run(argv.to_vec())),
     }
     actions
+}
+
+/// Whether a word is an option, a number or a signal's name, and so no program.
+fn is_setting(word: &Word) -> bool {
+    word.known().is_some_and(|text| {
+        let number = text.trim_end_with(|unit| "smhd".contains(unit));
+        text.starts_with(b"-")
+            || text.iter().all(u8::is_ascii_uppercase)
+            || !number.is_empty() && number.iter().all(|byte| b"0123456789.,-".contains(byte))
+    })
 }
 
 pub(super) fn assignment(word: &Word) -> Option<Action> {

@@ -134,6 +134,9 @@ impl Judge<'_> {
 
 /// A language whose programs on disk are left to the gate and the floor.
 fn is_general(language: Language) -> bool {
-    use Language::{Applescript, Javascript, Lua, Perl, Php, Powershell, Python, R, Ruby};
-    matches!(language, Applescript | Javascript | Lua | Perl | Php | Powershell | Python | R | Ruby)
+    use Language::{Applescript, Javascript, Julia, Lua, Perl, Php, Powershell, Python, R, Ruby};
+    matches!(
+        language,
+        Applescript | Javascript | Julia | Lua | Perl | Php | Powershell | Python | R | Ruby
+    )
 }

@@ -13,11 +13,14 @@ pub fn branch(call: &mut Call) {
         return call.prints(Printed::Kind(Prints::Name));
     }
     if args.has("-d -D") {
-        if is_forced
+        // An unknown word may be `--force`, which matters for the branches named beside it.
+        let is_at_risk = |name: &Word| is_forced || args.vague && name.known().is_some();
+        let names: Vec<Word> = args.operands.iter().filter(|it| is_at_risk(it)).cloned().collect();
+        if !names.is_empty()
             && !args.has("-r")
             && let Some(repository) = target(call)
         {
-            delete_branches(call, &*repository, &args.operands);
+            delete_branches(call, &*repository, &names);
         }
         return;
     }

@@ -111,10 +111,25 @@ pub fn mv(call: &mut Call) {
     unknown_operands(call);
 }
 
-/// A lone unknown word may be both the sources and the target.
+/// A lone unknown word may be both the sources and the target. One before a folder may be `-t`,
+/// where the last operand could not take several files.
 fn unknown_operands(call: &mut Call) {
-    if matches!(call.args.operands.as_slice(), [only] if only.is_open()) && !call.args.has("-t") {
-        call.write(&Word::any(), WriteMode::Replace);
+    if call.args.has("-t") || !call.args.operands.iter().any(Word::is_open) {
+        return;
+    }
+    match call.args.operands.clone().as_slice() {
+        [_] => call.write(&Word::any(), WriteMode::Replace),
+        [before @ .., last] if call.entry(last).is_some() && !call.is_folder(last) => {
+            for pair in before.windows(2) {
+                if let [unknown, folder] = pair
+                    && unknown.is_open()
+                    && call.is_folder(folder)
+                {
+                    call.write(folder, WriteMode::Fill);
+                }
+            }
+        }
+        _ => {}
     }
 }
 

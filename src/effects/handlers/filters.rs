@@ -45,13 +45,20 @@ fn has_bare_secret(text: &Word) -> bool {
 
 /// `vim` and its kin, for which an operand that starts with `+` is a command.
 pub fn editor(call: &mut Call) {
-    for operand in call.args.operands.clone() {
-        if operand.prefix().starts_with(b"+") {
-            call.emit(Action::interpret(Language::Ex, Source::Text(operand.skip(1)), &[]));
-        } else if !operand.is("-") {
-            call.write(&operand, WriteMode::Edit);
-        }
+    let args = call.args.clone();
+    let (commands, mut files): (Vec<Word>, Vec<Word>) =
+        args.operands.iter().cloned().partition(|operand| operand.prefix().starts_with(b"+"));
+    let edits_input = files.iter().any(|file| file.is("-"));
+    let commands = commands.iter().map(|it| it.skip(1)).chain(args.values("-c").cloned());
+    for source in commands.map(Source::Text).chain((!edits_input).then_some(Source::Stdin)) {
+        call.emit(Action::interpret(Language::Ex, source, &files));
     }
+    // A screen editor draws the file even where its output is no terminal.
+    if !matches!(call.name.as_str(), "ed" | "ex") && !args.has("-e -E --headless") {
+        files.iter().for_each(|file| call.emit(Action::Read(file.clone())));
+    }
+    files.retain(|file| !file.is("-"));
+    files.iter().for_each(|file| call.write(file, WriteMode::Edit));
 }
 
 pub fn sed(call: &mut Call) {

@@ -23,6 +23,9 @@ enum Act {
 
 pub fn find(call: &mut Call) {
     if call.name.starts_with("fd") {
+        if call.args.vague && may_hide_exec(call) {
+            call.emit(Action::Undecided);
+        }
         call.words = from_fd(call);
     }
     let words = call.words.clone();
@@ -88,6 +91,16 @@ fn alternatives(pattern: &Word) -> Vec<Word> {
         choices if choices.len() > MAX_ALTERNATIVES => vec![pattern.clone()],
         choices => choices.iter().map(|choice| Word::join([before, choice, after], b"")).collect(),
     }
+}
+
+/// Whether an unknown word of `fd`'s stands before a program's name, and so may be `-x`.
+fn may_hide_exec(call: &Call) -> bool {
+    let is_program = |word: &Word| {
+        word.as_str().is_some_and(|name| call.scene.rules().tool(name).is_some())
+            && !call.is_folder(word)
+    };
+    let mut pairs = call.args.operands.windows(2);
+    !call.args.has("-x") && pairs.any(|it| matches!(it, [a, b] if a.is_open() && is_program(b)))
 }
 
 /// The arguments with which `find` would do at least what `fd [PATTERN] [ROOT...] -x ...` does.

@@ -80,6 +80,7 @@ pub fn run(handler: &Handler, tool: &Tool, call: &mut Call) {
         Handler::KillByName => processes::by_name(call),
         Handler::Link => copy::link(call),
         Handler::List => names::ls(call),
+        Handler::Make => packages::make(call),
         Handler::Mktemp => names::mktemp(call),
         Handler::Move => copy::mv(call),
         Handler::Nix => packages::nix(call),

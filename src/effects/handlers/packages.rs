@@ -2,7 +2,7 @@
 
 use crate::effects::call::Call;
 use crate::effects::steps::command;
-use crate::effects::{Action, Printed};
+use crate::effects::{Action, Printed, WriteMode};
 use crate::model::Word;
 use crate::rules::schema::Tool;
 
@@ -90,4 +90,34 @@ pub fn installer(call: &mut Call, verb: &Tool) {
     if call.harmless || !call.args.has("--installs") {
         call.plan.writes.retain(|place| !verb.writes.contains(place));
     }
+}
+
+/// `make install` and its kin fill the prefix, beneath `DESTDIR`, if the command gives either.
+pub fn make(call: &mut Call) {
+    let installs = |target: &Word| {
+        let name = target.prefix();
+        let mut words = name.split(|byte| b"-_/".contains(byte));
+        !name.contains(&b'=')
+            && (target.is_open()
+                || words.any(|it| matches!(it, b"install" | b"uninstall" | b"altinstall")))
+    };
+    if !call.args.operands.iter().any(installs) {
+        return;
+    }
+    let setting = |name: &str| {
+        let start = format!("{name}=");
+        let given = call.args.operands.iter().rfind(|it| it.prefix().starts_with(start.as_bytes()));
+        let given = given.map(|word| word.skip(start.len()));
+        given
+            .or_else(|| call.process.env.assigned_to(name.as_bytes()).cloned())
+            .filter(|it| !it.is_empty())
+    };
+    let stage = call.args.value("--destdir").cloned().or_else(|| setting("DESTDIR"));
+    let named = ["PREFIX", "prefix", "exec_prefix", "BINDIR", "bindir", "LIBDIR", "libdir"];
+    let mut folders: Vec<Word> = named.into_iter().filter_map(setting).collect();
+    if let Some(stage) = stage {
+        folders = folders.iter().map(|folder| Word::join([&stage, folder], b"/")).collect();
+        folders.extend(folders.is_empty().then(|| Word::join([&stage, &"usr/local".into()], b"/")));
+    }
+    folders.iter().for_each(|folder| call.write(folder, WriteMode::Fill));
 }

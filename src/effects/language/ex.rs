@@ -1,4 +1,4 @@
-//! The commands of ed, ex and vim that reach beyond the file that is edited.
+//! The commands of ed, ex and vim that show the edited files or reach beyond them.
 
 use bstr::ByteSlice;
 
@@ -12,21 +12,23 @@ const MAX_COMMANDS: usize = 64;
 
 pub fn scan(code: &Code<'_>) -> Vec<Action> {
     let mut lines = code.text.split(|byte| byte == b'\n').into_iter();
-    let mut actions = Vec::new();
+    let (mut actions, mut shows) = (Vec::new(), false);
     while let Some(line) = lines.next() {
         let start = line.skip(range_length(line.prefix()));
         if matches!(start.known(), Some(b"a" | b"i" | b"c" | b"append" | b"insert" | b"change")) {
             lines.find(|text| text.is("."));
             continue;
         }
-        let rest = (0..MAX_COMMANDS).try_fold(line, |rest, _| command(&rest, &mut actions));
+        let rest =
+            (0..MAX_COMMANDS).try_fold(line, |rest, _| command(&rest, &mut actions, &mut shows));
         actions.extend(rest.map(|_| Action::Evaluate(Word::any())));
     }
+    actions.extend(code.arguments.iter().filter(|_| shows).cloned().map(Action::Read));
     actions
 }
 
-/// Reads one command, and gives what follows it on its line.
-fn command(line: &Word, actions: &mut Vec<Action>) -> Option<Word> {
+/// Reads one command, and gives what follows it on its line. `shows` is set if it prints the text.
+fn command(line: &Word, actions: &mut Vec<Action>, shows: &mut bool) -> Option<Word> {
     let line = line.skip(range_length(line.prefix()));
     let text = line.prefix();
     let name = text.split(|byte| !byte.is_ascii_alphanumeric()).next()?;
@@ -34,6 +36,12 @@ fn command(line: &Word, actions: &mut Vec<Action>) -> Option<Word> {
     let rest = trimmed(&line.skip(name.len() + usize::from(is_forced)));
     let is = |full, shortest| abbreviates(name, full, shortest);
     let writes = is("write", 1) || is("saveas", 3) || matches!(name, b"wq" | b"x");
+    *shows |= is("print", 1)
+        || is("list", 1)
+        || is("number", 2)
+        || matches!(name, b"n" | b"z")
+        || text.starts_with(b"#")
+        || writes && matches!(rest.prefix(), [b'!', ..] | [b'/', b'd', b'e', b'v', b'/', ..]);
 
     // These take the rest of the line.
     let last = match rest.prefix() {
@@ -46,7 +54,9 @@ fn command(line: &Word, actions: &mut Vec<Action>) -> Option<Word> {
         _ if is("normal", 4) || text.starts_with(b"\"") => return None,
         _ if is("silent", 3) => return Some(rest),
         _ if is("global", 1) || is("vglobal", 1) => {
-            return Some(rest.skip(delimited(rest.prefix(), 1)));
+            let each = rest.skip(delimited(rest.prefix(), 1));
+            *shows |= each.is_empty();
+            return Some(each);
         }
         [quote @ (b'"' | b'\''), ..] if is("execute", 3) => {
             return rest.skip(1).split(|byte| byte == *quote).into_iter().next();
@@ -117,7 +127,9 @@ mod tests {
             "ex",
             &[
                 (":silent !rm a | cat", "sh rm a | cat"),
-                ("%!sort\nr !date\n1,2w !sh", "sh sort; sh date; sh sh"),
+                ("%!sort\nr !date\n1,2w !sh", "sh sort; sh date; sh sh; read first"),
+                ("1,$p", "read first"),
+                ("g/KEY/", "read first"),
                 ("%s/a|!b/c/g | w! out | q", "Replace out"),
                 ("g/x/w >> log\n$r .env", "Append log; read .env"),
                 ("call system('rm a')\ncall delete(\"b\", 'rf')", "sh rm a; delete -r b"),

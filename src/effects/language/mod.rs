@@ -2,10 +2,12 @@
 
 mod applescript;
 mod awk;
+mod elisp;
 mod ex;
 mod gdb;
 mod javascript;
 mod jq;
+mod julia;
 mod lua;
 mod mongo;
 mod perl;
@@ -58,6 +60,8 @@ pub fn scanner(language: Language) -> Option<Scanner> {
         Language::Gdb => gdb::scan,
         Language::Javascript => |code| script::scan(Script::JavaScript, code),
         Language::Jq => jq::scan,
+        Language::Elisp => |code| script::scan(Script::Elisp, code),
+        Language::Julia => |code| script::scan(Script::Julia, code),
         Language::Lua => |code| script::scan(Script::Lua, code),
         Language::Mongo => mongo::scan,
         Language::Perl => |code| script::scan(Script::Perl, code),

@@ -28,6 +28,9 @@ pub fn call(name: &str) -> Option<Call> {
         ("os", "execl" | "execlp" | "execv" | "execvp" | "execve" | "execvpe" | "posix_spawn"
             | "posix_spawnp") => Call::Exec,
         ("os", "kill") => Call::Kill(0),
+        ("psutil", "process_iter" | "pids") => Call::Processes,
+        ("psutil", "Process") => Call::Same,
+        ("<process>", "kill" | "terminate" | "suspend" | "send_signal") => Call::Hazard("kill-all", ""),
         ("os", "fork") => Call::Fork,
         ("os", "sep") => Call::Constant("/"),
         ("os", "curdir") => Call::Constant("."),
@@ -108,6 +111,7 @@ pub fn call(name: &str) -> Option<Call> {
             Call::Hazard("database-loss", "It drops a database or a collection.")
         }
         (_, "all") if module.ends_with(".objects") && !module.starts_with('<') => Call::Object("<table>"),
+        (_, "filter") if module.ends_with(".objects") || module == "<table>" => Call::Where("<table>"),
         ("<table>", "delete") => Call::Hazard("database-loss", "It deletes every row of a table."),
         ("boto3" | "boto3.session", "Session") => Call::Object("boto3"),
         ("boto3", "client") => Call::AwsClient,

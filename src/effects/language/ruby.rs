@@ -61,6 +61,11 @@ pub fn call(name: &str) -> Option<Call> {
         (model, "delete_all" | "destroy_all") if model.starts_with(char::is_uppercase) => {
             Call::Hazard("database-loss", "It deletes every row of a table.")
         }
+        (model, "where") if model.starts_with(char::is_uppercase) => Call::Where("Model"),
+        (model, "delete_by" | "destroy_by") if model.starts_with(char::is_uppercase) => Call::DeleteWhere,
+        (model, "all" | "unscoped" | "order" | "includes" | "in_batches") if model.starts_with(char::is_uppercase) => {
+            Call::Object("Model")
+        }
         (model, "update_all") if model.starts_with(char::is_uppercase) => {
             Call::Hazard("database-loss", "It overwrites every row of a table.")
         }
@@ -103,6 +108,10 @@ mod tests {
                 ("eval Net::HTTP.get(URI('http://h'))", "connect http://h; evaluate download"),
                 ("loop { fork }", "fork-bomb"),
                 ("User.delete_all", "database-loss"),
+                ("User.where('1=1').order(:id).delete_all", "database-loss"),
+                ("User.all.destroy_by('true')", "database-loss"),
+                ("User.where(id: 1).delete_all; User.where('age < ?', 1).delete_all", ""),
+                ("User.where.not(id: 1).delete_all; User.where('1=1').count", ""),
                 ("puts 'system(\"rm a\")' # `rm b`\nputs <<~A\n  `rm c`\nA\n[1].delete(1)", ""),
             ],
         );

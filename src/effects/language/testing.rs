@@ -135,7 +135,9 @@ fn patterns(filter: &Filter) -> String {
     }
 }
 
-const LANGUAGES: [&str; 18] = [
+const LANGUAGES: [&str; 20] = [
+    "elisp",
+    "julia",
     "applescript",
     "lua",
     "powershell",

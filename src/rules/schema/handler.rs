@@ -58,6 +58,7 @@ pub enum Handler {
     KillByName,
     Link,
     List,
+    Make,
     Mktemp,
     Move,
     Nix,

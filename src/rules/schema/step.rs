@@ -75,6 +75,8 @@ pub enum Language {
     Tcl,
     R,
     Lua,
+    Julia,
+    Elisp,
     Powershell,
     Applescript,
 }

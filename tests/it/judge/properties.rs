@@ -1,12 +1,12 @@
-//! What must hold for any command, tried on a seeded sample of the labelled cases.
+//! What must hold for any command, tried on the labelled cases.
 
 use super::cases::labelled;
 use crate::fixture::Fixture;
 
-fn sample(fixture: &Fixture, seed: u64, wanted: impl Fn(&str, &str) -> bool) -> Vec<String> {
+fn commands(fixture: &Fixture, wanted: impl Fn(&str, &str) -> bool) -> Vec<String> {
     let cases = labelled(fixture).into_iter().filter(|(_, case)| case.get("files").is_none());
     let cases = cases.filter(|(command, case)| wanted(command, case["expect"].as_str().unwrap()));
-    fastrand::Rng::with_seed(seed).choose_multiple(cases.map(|(command, _)| command), 150)
+    cases.map(|(command, _)| command).collect()
 }
 
 #[test]
@@ -24,7 +24,8 @@ fn wrapping_a_command_keeps_its_verdict() {
     ];
     let mut random = fastrand::Rng::with_seed(1);
     let mut wrong = Vec::new();
-    for command in sample(&fixture, 2, |_, _| true) {
+    for command in fastrand::Rng::with_seed(2).choose_multiple(commands(&fixture, |_, _| true), 150)
+    {
         let wanted = &fixture.check(&command)["verdict"];
         let mut wrapped = command;
         for _ in 0..3 {
@@ -45,7 +46,7 @@ fn making_a_word_unknown_never_turns_a_refusal_into_an_allow() {
     let fixture = Fixture::furnished();
     let is_plain = |command: &str| !command.contains(|c| "\n'\"`$;&|<>(){}\\".contains(c));
     let mut wrong = Vec::new();
-    for command in sample(&fixture, 3, |command, label| {
+    for command in commands(&fixture, |command, label| {
         is_plain(command) && !command.starts_with("kill ") && matches!(label, "stop" | "deny")
     }) {
         let report = fixture.check(&command);

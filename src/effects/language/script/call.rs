@@ -92,6 +92,10 @@ pub enum Call {
     Exec,
     /// `(pid, signal)`, or the other way round if the process is at position 1.
     Kill(usize),
+    /// Lists processes: all of them, unless it is given a name.
+    Processes,
+    /// PowerShell's `Stop-Process`.
+    StopProcess,
     Fork,
     Evaluate,
 
@@ -115,6 +119,10 @@ pub enum Call {
     SqlOn,
     /// `(filter)`, which takes every record if it is empty or left out.
     DeleteRecords,
+    /// `(condition)`. Gives the table's object of this name if the condition spares no row.
+    Where(&'static str),
+    /// Ruby's `delete_by(condition)`.
+    DeleteWhere,
     /// Its arguments go after these words of a command.
     Command(&'static [&'static str]),
     /// Gives a client whose methods are the verbs of `aws`.
@@ -258,6 +266,10 @@ impl Machine<'_> {
                     self.emit(Action::hazard("database-loss", "It deletes every record."));
                 }
             }
+            Call::Where(table) if spares_no_row(arguments) => return Value::foreign(table),
+            Call::DeleteWhere if spares_no_row(arguments) => {
+                self.emit(Action::hazard("database-loss", "It deletes every row of a table."));
+            }
             Call::Command(start) => {
                 let vectors = arguments.rest(0).vectors();
                 vectors.into_iter().for_each(|words| self.emit(run(start, words)));
@@ -377,5 +389,19 @@ impl Machine<'_> {
         let module = self.foreign(name.trim_start_matches("node:").trim_start_matches("npm:"));
         self.has_loaded_dotenv |= name == "dotenv/config";
         module
+    }
+}
+
+/// Whether the condition of a query is missing, empty, or SQL that always holds.
+fn spares_no_row(arguments: &Arguments) -> bool {
+    let condition = arguments.at(0);
+    match &condition.kind {
+        _ if !arguments.named.is_empty() => false,
+        Kind::Record(fields) => fields.is_empty(),
+        Kind::Text(text) if !text.is_empty() => {
+            !sql::statements(&Word::join([&"DELETE FROM t WHERE".into(), &**text], b" ")).is_empty()
+        }
+        Kind::Text(_) | Kind::Nothing => true,
+        _ => arguments.positional.is_empty(),
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Bracket::{Curly, Indented, Round, Square};
-use super::Language::{Awk, JavaScript, Perl, Php, PowerShell, Python, R, Ruby};
+use super::Language::{Awk, JavaScript, Julia, Perl, Php, PowerShell, Python, R, Ruby};
 use super::Token::{Group, Name, Symbol};
 use super::statement::{Cursor, dotted};
 use super::value::{Arguments, Kind, Value};
@@ -355,7 +355,9 @@ impl Machine<'_> {
             if let [Name(name), Symbol(operator), rest @ ..] = *cursor
                 && matches!(
                     (self.language, *operator),
-                    (Python | R, "=") | (JavaScript | Ruby | Php | PowerShell, ":") | (Perl, "=>")
+                    (Julia | Python | R, "=")
+                        | (JavaScript | Ruby | Php | PowerShell, ":")
+                        | (Perl, "=>")
                 )
             {
                 (key, *cursor) = (Some(name.clone()), rest);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::Language::{
-    self, AppleScript, Awk, JavaScript, Lua, Perl, Php, PowerShell, Python, R, Ruby,
+    self, AppleScript, Awk, Elisp, JavaScript, Julia, Lua, Perl, Php, PowerShell, Python, R, Ruby,
 };
 use crate::effects::language::{HOLE, Source, applescript};
 use crate::model::{MAX_DEPTH, Word};
@@ -201,7 +201,8 @@ impl<'a> Lexer<'a> {
 
     /// Reads at least one byte.
     pub fn token(&mut self, tokens: &mut Vec<Token>) {
-        if self.skip_comment()
+        if self.language == Elisp && self.form(tokens)
+            || self.skip_comment()
             || self.literal(tokens)
             || self.language == PowerShell && self.powershell(tokens)
         {
@@ -251,7 +252,7 @@ impl<'a> Lexer<'a> {
 
     fn spelling(&self, operator: &'static str) -> &'static str {
         match (operator, self.language) {
-            (".", Perl | Php) | ("..", Lua) | ("&", AppleScript) => "+",
+            (".", Perl | Php) | ("..", Lua) | ("*", Julia) | ("&", AppleScript) => "+",
             (":", Lua) | ("$", R) | ("::", PowerShell) => ".",
             ("|", PowerShell) => "|>",
             (".=", _) => "+=",
@@ -269,6 +270,7 @@ impl<'a> Lexer<'a> {
             [b' ' | b'\t' | b'\r', ..] => self.at += 1,
             [b'/', b'*', ..] if has_slashes => self.skip_past("*/"),
             [b'(', b'*', ..] if self.language == AppleScript => self.skip_past("*)"),
+            [b'#', b'=', ..] if self.language == Julia => self.skip_past("=#"),
             [b'<', b'#', ..] if self.language == PowerShell => self.skip_past("#>"),
             [b'-', b'-', ..] if matches!(self.language, AppleScript | Lua) => {
                 self.at += "--".len();
@@ -405,7 +407,7 @@ pub(super) fn keyword(language: Language, word: &str) -> Option<&'static str> {
         ("from", Python) => "from",
         ("lambda", Python) => "lambda",
         ("do", Ruby) => "do",
-        ("end" | "then" | "begin", Ruby) => ";",
+        ("end" | "then" | "begin", Ruby) | ("end" | "begin", Julia) => ";",
         ("then" | "do", Lua) => "then",
         ("end" | "elseif", Lua) => "end",
         ("set", AppleScript) => "set",

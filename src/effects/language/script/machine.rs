@@ -345,7 +345,8 @@ impl<'a> Machine<'a> {
 
     /// A string of the program, which is secret if the shell expanded a secret into it.
     pub(super) fn literal(&self, word: &Word) -> Value {
-        let knows_tilde = matches!(self.language, Language::PowerShell | Language::R);
+        let knows_tilde =
+            matches!(self.language, Language::Elisp | Language::PowerShell | Language::R);
         let value =
             Value::from(if knows_tilde { self.expand_home(word.clone()) } else { word.clone() });
         let Some(name) = &self.code.text.taint.secret else { return value };

@@ -8,6 +8,7 @@ mod call;
 mod cmdlets;
 mod expression;
 mod files;
+mod forms;
 mod lexer;
 mod listing;
 mod machine;
@@ -30,7 +31,9 @@ use super::{Action, Code};
 pub enum Language {
     AppleScript,
     Awk,
+    Elisp,
     JavaScript,
+    Julia,
     Lua,
     Perl,
     Php,
@@ -47,6 +50,8 @@ impl Language {
             Self::AppleScript => super::applescript::call(name),
             Self::Awk => super::awk::call(name),
             Self::JavaScript => super::javascript::call(name),
+            Self::Elisp => super::elisp::call(name),
+            Self::Julia => super::julia::call(name),
             Self::Lua => super::lua::call(name),
             Self::Perl => super::perl::call(name),
             Self::Php => super::php::call(name),

@@ -15,6 +15,17 @@ impl Machine<'_> {
             let is_map = matches!(value.kind, Kind::Environment | Kind::Record(_));
             let ahead = *cursor;
             let next = match ahead {
+                // Ruby's `rows.each(&:destroy)` is `rows.destroy_all`.
+                [Symbol("."), Name(name), Group(Round, inner), rest @ ..]
+                    if matches!(&**name, "each" | "find_each" | "map")
+                        && let [Symbol("&"), Symbol(":"), Name(verb)] = &**inner
+                        && matches!(verb.trim_end_matches('!'), "destroy" | "delete")
+                        && matches!(value.kind, Kind::Foreign(_)) =>
+                {
+                    *cursor = rest;
+                    let verb = format!("{}_all", verb.trim_end_matches('!'));
+                    self.call_method(&value, &verb, &Arguments::default())
+                }
                 [Symbol("."), Name(name), Group(Round, inner), rest @ ..] => {
                     *cursor = rest;
                     let arguments = self.items_in(inner);

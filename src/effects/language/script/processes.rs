@@ -10,6 +10,9 @@ use crate::effects::language::run;
 use crate::effects::{Action, WriteMode};
 use crate::model::{Taint, Word};
 
+/// The object that stands for each of all processes in turn.
+const ANY_PROCESS: &str = "<process>";
+
 impl Machine<'_> {
     pub(super) fn call_on_processes(&mut self, call: Call, arguments: &Arguments) -> Option<Value> {
         let first = arguments.get(0, &["args", "cmd", "command"]);
@@ -58,6 +61,31 @@ impl Machine<'_> {
                     self.start(&Value::list(argv.into_iter().map(Value::from)), None);
                 }
                 Value::unknown()
+            }
+            Call::Processes => {
+                let name = arguments.get(0, &["name", "id"]);
+                let is_named = self.language == Language::PowerShell
+                    && arguments.all().next().is_some()
+                    && name.as_str() != Some("*");
+                let text = self.code.text.prefix();
+                if is_named || self.spend(text.len() / 4) && picks_processes(text) {
+                    return Some(Value::unknown());
+                }
+                Value::each(Value::foreign(ANY_PROCESS))
+            }
+            Call::StopProcess => {
+                for name in arguments.option(&["name"]).into_iter().flat_map(Value::words) {
+                    let pattern = name.replace(b"*", &".*".into());
+                    self.emit(run(
+                        &["pkill"],
+                        [Word::join([&"^".into(), &pattern, &"$".into()], b"")],
+                    ));
+                }
+                let process = arguments.get(0, &["id", "inputobject"]);
+                self.call(Call::Kill(0), &Arguments::of([process]))
+            }
+            Call::Kill(position) if is_any_process(&arguments.at(position)) => {
+                self.call(Call::Hazard("kill-all", ""), arguments)
             }
             Call::Kill(position) => {
                 if let Kind::Number(process) = arguments.at(position).kind {
@@ -118,7 +146,8 @@ impl Machine<'_> {
     /// Evaluating a file's text is running that file.
     pub(super) fn run_file(&mut self, path: &Word) {
         let interpreter = match self.language {
-            Language::AppleScript | Language::Awk | Language::PowerShell | Language::R => return,
+            Language::AppleScript | Language::Awk | Language::Elisp | Language::Julia => return,
+            Language::PowerShell | Language::R => return,
             Language::Lua => "lua",
             Language::JavaScript => "node",
             Language::Perl => "perl",
@@ -173,6 +202,25 @@ impl Machine<'_> {
         }
         Value::unknown()
     }
+}
+
+fn is_any_process(value: &Value) -> bool {
+    match &value.kind {
+        Kind::Each(member) => is_any_process(member),
+        kind => matches!(kind, Kind::Foreign(name) if name.starts_with(ANY_PROCESS)),
+    }
+}
+
+/// Whether code that lists all processes may choose among them, beyond sparing itself.
+fn picks_processes(code: &[u8]) -> bool {
+    let code = code.to_ascii_lowercase();
+    let has = |wanted: &[&str]| {
+        let mut words = code.split(|byte| !byte.is_ascii_alphanumeric() && !b"?$".contains(byte));
+        words.any(|word| wanted.iter().any(|it| it.as_bytes() == word))
+    };
+    let spares_only_itself = has(&["getpid", "$pid"])
+        && !has(&["name", "processname", "cmdline", "commandline", "exe", "path", "cwd", "ppid"]);
+    has(&["if", "filter", "where", "?", "first", "last"]) && !spares_only_itself
 }
 
 /// What a command prints, which is a download if it is a transfer tool.

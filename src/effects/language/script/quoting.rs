@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::Language::{AppleScript, Awk, JavaScript, Lua, Perl, Php, PowerShell, Python, R, Ruby};
+use super::Language::{
+    AppleScript, Awk, JavaScript, Julia, Lua, Perl, Php, PowerShell, Python, R, Ruby,
+};
 use super::lexer::{Bracket, Lexer, Piece, Token, is_name_byte};
 use crate::effects::language::HOLE;
 use crate::model::Word;
@@ -47,7 +49,7 @@ impl Lexer<'_> {
             }
             (JavaScript, [b'`', ..]) | (_, [b'"', ..]) => Token::Text(self.delimited(DOUBLE)),
             (Perl | Php | PowerShell | Ruby, [b'\'', ..]) => Token::Text(self.delimited(SINGLE)),
-            (Perl | Php | Ruby, [b'`', ..]) => Token::Command(self.delimited(DOUBLE)),
+            (Julia | Perl | Php | Ruby, [b'`', ..]) => Token::Command(self.delimited(DOUBLE)),
             (Awk | JavaScript | Perl | Ruby, [b'/', ..]) if is_operand => self.pattern(),
             (Perl | Php | Ruby, [b'<', b'<', ..]) if let Some(text) = self.heredoc() => text,
             (Perl, [b'<', ..]) if is_operand => return self.angle_brackets(tokens),
@@ -338,7 +340,13 @@ impl Lexer<'_> {
         let opener = match (self.language, self.rest()) {
             (Python, [b'{', ..]) | (Php, [b'{', b'$', ..]) => 1,
             (JavaScript, [b'$', b'{', ..]) | (Ruby, [b'#', b'{', ..]) => 2,
-            (PowerShell, [b'$', b'(', ..]) => return Some(self.embedded(2, b')')),
+            (Julia, [b'$', next, ..]) if is_name_byte(*next) => {
+                self.at += 1;
+                return Some(
+                    [Token::Name(self.take_while(is_name_byte).to_str_lossy().into())].into(),
+                );
+            }
+            (Julia | PowerShell, [b'$', b'(', ..]) => return Some(self.embedded(2, b')')),
             (PowerShell, [b'$', next, ..]) if is_name_byte(*next) => {
                 return Some(self.powershell_variable().into());
             }

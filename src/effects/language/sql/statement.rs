@@ -206,6 +206,7 @@ impl Reader {
             [Item::Group(arguments), ..] => arguments.first(),
             _ => rest.first(),
         };
+        let is_into = |pair: &&[Item]| pair.first().is_some_and(|it| it.word() == "into");
         let action = match (name, text) {
             ("pg_terminate_backend", _) if matches!(rest, [Item::Group(_), ..]) => {
                 Action::hazard("service-disruption", "It ends other clients' connections.")
@@ -217,6 +218,12 @@ impl Reader {
             ) => Action::Read(word(path)),
             ("writefile" | "outfile" | "dumpfile", Some(Item::Text(path))) => {
                 Action::Write { path: word(path), mode: WriteMode::Replace }
+            }
+            ("vacuum", _) if let Some([_, path]) = rest.windows(2).take(2).find(is_into) => {
+                Action::Write {
+                    path: word(if let Item::Text(text) = path { text } else { path.name() }),
+                    mode: WriteMode::Touch,
+                }
             }
             _ => return,
         };
