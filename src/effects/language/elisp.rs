@@ -15,6 +15,7 @@ pub fn call(name: &str) -> Option<Call> {
         "call-process" | "process-file" | "start-process" | "process-lines" => Call::Spawn,
         "getenv" => Call::Getenv,
         "message" | "princ" | "prin1" | "print" => Call::Print,
+        "mapc" | "mapcar" => Call::Map,
         "concat" => Call::Paste(""),
         "format" => Call::Format,
         _ => return None,

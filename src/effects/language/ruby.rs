@@ -66,6 +66,8 @@ pub fn call(name: &str) -> Option<Call> {
         (model, "all" | "unscoped" | "order" | "includes" | "in_batches") if model.starts_with(char::is_uppercase) => {
             Call::Object("Model")
         }
+        (model, "each" | "find_each") if model.starts_with(char::is_uppercase) => Call::Rows,
+        ("<row>", "destroy" | "destroy!") => Call::Hazard("database-loss", "It deletes every row of a table."),
         (model, "update_all") if model.starts_with(char::is_uppercase) => {
             Call::Hazard("database-loss", "It overwrites every row of a table.")
         }
@@ -111,6 +113,8 @@ mod tests {
                 ("User.where('1=1').order(:id).delete_all", "database-loss"),
                 ("User.all.destroy_by('true')", "database-loss"),
                 ("User.where(id: 1).delete_all; User.where('age < ?', 1).delete_all", ""),
+                ("User.find_each do |u| u.destroy! end", "database-loss"),
+                ("User.find_each { |u| u.destroy if u.spam }", ""),
                 ("User.where.not(id: 1).delete_all; User.where('1=1').count", ""),
                 ("puts 'system(\"rm a\")' # `rm b`\nputs <<~A\n  `rm c`\nA\n[1].delete(1)", ""),
             ],

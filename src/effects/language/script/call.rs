@@ -1,5 +1,7 @@
 //! What the functions in the languages' tables do.
 
+use bstr::ByteSlice;
+
 use super::value::{Arguments, Kind, State, Value};
 use super::{Language, Machine, methods};
 use crate::effects::language::{run, sql};
@@ -121,6 +123,8 @@ pub enum Call {
     DeleteRecords,
     /// `(condition)`. Gives the table's object of this name if the condition spares no row.
     Where(&'static str),
+    /// Goes through all the rows of a table.
+    Rows,
     /// Ruby's `delete_by(condition)`.
     DeleteWhere,
     /// Its arguments go after these words of a command.
@@ -267,6 +271,13 @@ impl Machine<'_> {
                 }
             }
             Call::Where(table) if spares_no_row(arguments) => return Value::foreign(table),
+            Call::Rows => {
+                let text = self.code.text.prefix();
+                let tests = ["if", "unless", "case", "select", "reject", "&&", "? "];
+                if self.spend(text.len() / 32) && !tests.iter().any(|it| text.contains_str(it)) {
+                    return Value::each(Value::foreign("<row>"));
+                }
+            }
             Call::DeleteWhere if spares_no_row(arguments) => {
                 self.emit(Action::hazard("database-loss", "It deletes every row of a table."));
             }

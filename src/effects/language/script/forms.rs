@@ -10,7 +10,7 @@ use crate::effects::language::HOLE;
 impl Lexer<'_> {
     /// Reads anything but a string or an unknown part.
     pub(super) fn form(&mut self, tokens: &mut Vec<Token>) -> bool {
-        let is_in_name = |byte: u8| byte > b' ' && !b"()\"';`,".contains(&byte);
+        let is_in_name = |byte: u8| byte > b' ' && !b"()\"';`,#".contains(&byte);
         match *self.rest() {
             [b'"' | HOLE, ..] => return false,
             [b';', ..] => drop(self.take_while(|byte| byte != b'\n')),

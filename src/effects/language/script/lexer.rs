@@ -406,7 +406,7 @@ pub(super) fn keyword(language: Language, word: &str) -> Option<&'static str> {
         ("import", Python | JavaScript) => "import",
         ("from", Python) => "from",
         ("lambda", Python) => "lambda",
-        ("do", Ruby) => "do",
+        ("do", Julia | Ruby) => "do",
         ("end" | "then" | "begin", Ruby) | ("end" | "begin", Julia) => ";",
         ("then" | "do", Lua) => "then",
         ("end" | "elseif", Lua) => "end",

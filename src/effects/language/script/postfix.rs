@@ -1,7 +1,7 @@
 //! What follows an operand: members, calls, subscripts and blocks.
 
 use super::Bracket::{Curly, Round, Square};
-use super::Language::{Awk, JavaScript, Lua, Perl, Python, Ruby};
+use super::Language::{Awk, JavaScript, Julia, Lua, Perl, Python, Ruby};
 use super::Token::{Group, Name, Symbol};
 use super::expression::skip;
 use super::statement::Cursor;
@@ -59,6 +59,13 @@ impl Machine<'_> {
                     let mut block: Cursor<'_> = block;
                     self.block_parameters(&mut block, &value);
                     Value::each(self.branch(|machine| machine.statements(block)))
+                }
+                // Julia hands a block what the call has made. A file's opening is judged already.
+                [Symbol("do"), name @ Name(_), rest @ ..] if self.language == Julia => {
+                    *cursor = rest;
+                    let is_open_file = matches!(value.kind, Kind::File(_));
+                    self.bind(name, &if is_open_file { Value::unknown() } else { value.clone() });
+                    return value;
                 }
                 [Symbol("do"), rest @ ..] => {
                     *cursor = rest;

@@ -157,7 +157,7 @@ mod tests {
                 ("\\o | sh x\n\\i a.sql", "sh  sh x; run psql,-f,a.sql"),
                 (".shell rm a\n.output b\n.read c.sql", "sh rm a; Replace b; run psql,-f,c.sql"),
                 ("system rm a\nsource b.sql;", "sh rm a; run psql,-f,b.sql"),
-                ("VACUUM; VACUUM INTO 'a'; VACUUM main INTO \"/B\"", "Touch a; Touch /B"),
+                ("VACUUM; VACUUM INTO 'a'; VACUUM main INTO \"/b\"", "Touch a; Touch /b"),
                 ("SELECT writefile('a', 'x'), readfile('b')", "Replace a; read b"),
             ],
         );
