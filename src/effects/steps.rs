@@ -32,7 +32,8 @@ impl Call<'_> {
         }
     }
 
-    /// Whether an unknown word may be an option such as `--prefix`, with a folder elsewhere after it.
+    /// Whether an unknown word may be an option such as `--prefix`: it was downloaded or decoded,
+    /// or a folder elsewhere follows it.
     pub(super) fn may_hide_destination(&self, tool: &Tool) -> bool {
         let is_elsewhere = |word: &Word| {
             word.prefix().starts_with(b"/")
@@ -40,8 +41,11 @@ impl Call<'_> {
                 && (self.entry(word).is_none() || self.is_folder(word))
         };
         let mut pairs = self.args.operands.windows(2);
-        tool.values.iter().any(|(_, kind)| *kind == ValueKind::Does(Does::Fill))
-            && pairs.any(|it| matches!(it, [a, b] if a.is_open() && is_elsewhere(b)))
+        let has = |does| tool.values.values().any(|kind| *kind == ValueKind::Does(does));
+        let is_unread = self.args.operands.iter().any(|it| it.is_open() && it.taint.is_unread());
+        is_unread && [Does::Write, Does::Fill, Does::Delete].into_iter().any(has)
+            || has(Does::Fill)
+                && pairs.any(|it| matches!(it, [a, b] if a.is_open() && is_elsewhere(b)))
     }
 
     pub(super) fn apply(&mut self, step: &Step) {
