@@ -265,8 +265,10 @@ impl Judge<'_> {
 
 /// Whether a description covers every file that the tool may create.
 fn says_all_it_does(tool: &Tool) -> bool {
-    let runs_code =
-        matches!(tool.handler, Some(Handler::Git | Handler::Interpreter | Handler::Tool(_)));
+    let runs_code = matches!(
+        tool.handler,
+        Some(Handler::Git | Handler::Interpreter | Handler::Make | Handler::Tool(_))
+    );
     tool.verbs.is_empty()
         && !runs_code
         && (tool.handler.is_some()
