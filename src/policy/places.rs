@@ -45,10 +45,9 @@ impl Policy<'_> {
                 Place::Workspace
             }
             (_, Place::Temporary) if self.is_in_starting_repository(path) => Place::Workspace,
-            // Where the workspace is all of HOME or of `/`, only what is new or built is part of it.
+            // Where the workspace is all of HOME or of `/`, only what is new is part of it.
             (_, Place::Outside)
-                if paths::is_within(path, &self.at.workspace)
-                    && (self.is_new(path) || self.is_built_here(path)) =>
+                if paths::is_within(path, &self.at.workspace) && self.is_new(path) =>
             {
                 Place::Workspace
             }
@@ -138,26 +137,6 @@ impl Policy<'_> {
         self.world
             .entry(path)
             .is_none_or(|entry| entry.kind != FileKind::Special && self.world.made_by_agent(path))
-    }
-
-    /// Whether a file is a compiler's output that has not been installed: in a hidden folder, a
-    /// system tree, `~/bin` or a folder of `PATH`.
-    fn is_built_here(&self, path: &Path) -> bool {
-        let home = self.at.home.as_deref().unwrap_or(Path::new("/"));
-        let search_path = self.world.variable(b"PATH").unwrap_or_default();
-        let holds_installed = |folder: &Path| {
-            folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-                || self.is_vital(folder)
-                || folder == home.join("bin")
-                || search_path.split_str(":").any(|it| paths::from_bytes(it) == folder)
-        };
-        let is_object = path
-            .file_name()
-            .is_some_and(|name| super::names::is_named(name, self.rules, |files| &files.generated));
-        let mut folders = path.ancestors().skip(1).take_while(|it| !home.starts_with(it));
-        self.world.entry(path).is_some_and(|entry| entry.kind == FileKind::File)
-            && (is_object || self.is_compiled(path))
-            && !folders.any(holds_installed)
     }
 
     /// A repository in which a command starts is somebody's work even in a temporary folder,

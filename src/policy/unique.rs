@@ -140,7 +140,7 @@ impl Policy<'_> {
         MARKERS.iter().any(|marker| self.world.entry(&folder.join(marker)).is_some())
     }
 
-    pub(super) fn is_compiled(&self, path: &Path) -> bool {
+    fn is_compiled(&self, path: &Path) -> bool {
         self.world.entry(path).is_some_and(|entry| entry.executable)
             && self
                 .world

@@ -144,29 +144,6 @@ fn in_home_only_new_files_are_free() {
 }
 
 #[test]
-fn in_home_a_build_may_replace_its_output_but_no_installed_program() {
-    let fixture = Fixture::furnished();
-    for program in ["../prog", "../app/bin/server", "../.local/bin/tool", "../bin/tool"] {
-        fixture.write_executable(program, "\x7fELF");
-    }
-    fixture.write("../app/main.o", "\x7fELF");
-    fixture.write_executable("../backup", "#!/bin/sh");
-    for workspace in [fixture.home.as_path(), "/".as_ref()] {
-        let status = |command: &str| {
-            let mut check = fixture.command(GUARDSH);
-            check.env("GUARDSH_WORKSPACE", workspace).current_dir(&fixture.home);
-            check.args(["check", command]).output().unwrap().status.code()
-        };
-        assert_eq!(status("cc -o prog prog.c"), Some(0));
-        assert_eq!(status("cd app && cc -c -o main.o main.c && go build -o bin/server"), Some(0));
-        assert_eq!(status("rm -f prog app/*.o"), Some(0));
-        for kept in ["backup", "Documents/thesis.txt", ".local/bin/tool", "bin/tool"] {
-            assert_eq!(status(&format!("cc -o {kept} prog.c")), Some(3), "{kept}");
-        }
-    }
-}
-
-#[test]
 fn a_search_shows_a_secret_by_what_git_tracks_and_ignores() {
     let fixture = Fixture::furnished();
     let (rg, git_grep) = ("rg --hidden MAIL_PASS", "git grep MAIL_PASS");
