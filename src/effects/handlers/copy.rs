@@ -90,11 +90,12 @@ pub fn copy(call: &mut Call) {
         let folders = call.args.operands.clone();
         return folders.into_iter().for_each(|folder| call.emit(Action::MakeFolder(folder)));
     }
+    let keeps_links = keeps_links(call);
     for (from, to) in pairs(call) {
         back_up(call, &to);
         if call.args.has("--symbolic-link") {
             call.emit(Action::Link { target: from, path: to });
-        } else if let Some(target) = keeps_links(call).then(|| link_target(call, &from)).flatten() {
+        } else if let Some(target) = keeps_links.then(|| link_target(call, &from)).flatten() {
             call.emit(Action::Link { target, path: to });
         } else {
             call.emit(Action::Copy { from, to });
