@@ -21,7 +21,7 @@ const MAX_SEGMENT: usize = 1000;
 impl Record {
     /// A record with a new reference.
     pub fn new(request: &Request, at: &Situation, verdict: &Verdict, context: Context) -> Self {
-        let redactor = Redactor::from_environment();
+        let redactor = Redactor::from_environment().knowing(&command_text(request));
         let deciding = verdict.deciding();
         let mut omitted = 0;
 

@@ -12,6 +12,8 @@ use crate::model::secret::{self, MARKER};
 
 /// A tool's argument can be a whole file, which does not belong in the log.
 const MAX_ARGUMENT: usize = 4000;
+/// Each costs a search through every text.
+const MAX_SPELLED_OUT: usize = 32;
 
 /// Removes what is shaped like a secret, and the values of this process's secret variables.
 pub struct Redactor {
@@ -33,6 +35,16 @@ impl Redactor {
             .collect();
         variables.sort_by_key(|(value, _)| Reverse(value.len()));
         Self { variables }
+    }
+
+    /// Also removes, wherever they turn up, the secrets that `command` spells out. One that could
+    /// as well be an ordinary word is left where nothing marks it.
+    pub fn knowing(mut self, command: &[u8]) -> Self {
+        let values = secret::find(command).into_iter().filter_map(|range| command.get(range));
+        let telling = values.filter(|it| it.len() >= 10 && it.iter().any(u8::is_ascii_digit));
+        self.variables.extend(telling.take(MAX_SPELLED_OUT).map(|it| (it.to_vec(), MARKER.into())));
+        self.variables.sort_by_key(|(value, _)| Reverse(value.len()));
+        self
     }
 
     pub fn text(&self, text: impl AsRef<[u8]>) -> String {

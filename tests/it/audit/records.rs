@@ -63,11 +63,13 @@ fn no_secret_reaches_the_state_folder() {
     let fixture = project();
     let (shapeless, shaped) =
         ("correct horse battery", ["ghp", "x7Kq9LmP2vRt8WnB4cYd6FhJ1sZa3GeU5oIi"].join("_"));
+    let typed = "hunter2hunter2";
     fixture.write(format!("{TOKEN}/file"), "unique\n");
     for command in [
         format!("echo {TOKEN} '{shapeless}' {shaped} > /dev/null"),
         format!("rm -r {TOKEN}"),
         "rm -r \"$API_TOKEN\"".to_owned(),
+        format!("export MY_PASSWORD={typed}; ls $MY_PASSWORD"),
         format!("touch ~/{shaped} ~/'{shapeless}'"),
         format!("/bin/true --password {shaped} \"$1\""),
     ] {
@@ -77,7 +79,7 @@ fn no_secret_reaches_the_state_folder() {
     assert!(log(&fixture, &[]).len() >= 5);
     for file in walkdir::WalkDir::new(state(&fixture)).into_iter().flatten() {
         let stored = text(&fs::read(file.path()).unwrap_or_default());
-        for secret in [TOKEN, shapeless, &shaped] {
+        for secret in [TOKEN, shapeless, &shaped, typed] {
             assert!(!stored.contains(secret), "{secret} in {}", file.path().display());
         }
     }
