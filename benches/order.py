@@ -52,8 +52,8 @@ def functions_run(argv: list[str], home: Path, stdin: str = "") -> set[str]:
 
 def functions_sampled(guardsh: str, home: Path) -> set[str]:
     """valgrind cannot run the gate or the floor, so their functions are found by sampling."""
-    loop = ["sh", "-c", 'for n in $(seq 2000); do "$0" -c true; done; "$0" -c "ls | cat"', guardsh]
-    events = ["-e", "cpu-clock/period=50000/u", "-e", "page-faults/period=1/u", "-o", str(home / "samples")]
+    loop = ["sh", "-c", 'for n in $(seq 10000); do "$0" -c true; done; "$0" -c "ls | cat"', guardsh]
+    events = ["-e", "cpu-clock/period=20000/u", "-e", "page-faults/period=1/u", "-o", str(home / "samples")]
     subprocess.run(["perf", "record", "-q", *events, *loop], cwd=home / "project", env=environment(home), capture_output=True)
     report = ["perf", "script", "--no-demangle", "-F", "ip,sym", "-i", str(home / "samples")]
     return set(subprocess.check_output(report, text=True).split())

@@ -53,8 +53,11 @@ impl Process {
     }
 
     fn parse(pid: i32, stat: &[u8]) -> Option<Self> {
-        // The name may itself hold spaces and parentheses.
-        let (name, rest) = stat.split_once_str("(")?.1.rsplit_once_str(") ")?;
+        // The name may itself hold spaces and parentheses. A vector search would first ask the
+        // processor what it can do, which in a virtual machine takes longer than reading the file.
+        let open = stat.iter().position(|byte| *byte == b'(')?;
+        let close = stat.iter().rposition(|byte| *byte == b')')?;
+        let (name, rest) = (stat.get(open + 1..close)?, stat.get(close + 2..)?);
         let fields: Vec<&str> = rest.to_str().ok()?.split(' ').take(20).collect();
         // Numbered as in proc_pid_stat(5).
         let field = |number: usize| fields.get(number - 3)?.parse::<i64>().ok();

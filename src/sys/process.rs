@@ -56,14 +56,19 @@ pub fn started_as() -> Option<&'static [u8]> {
 
 /// Keeps our own files off descriptors 0 to 2. The shell finds them closed again.
 fn hold_closed_streams() {
-    let mut streams = [0, 1, 2].map(|fd| libc::pollfd { fd, events: 0, revents: 0 });
-    // SAFETY: the array has three entries, and the path is a C string.
-    unsafe {
-        libc::poll(streams.as_mut_ptr(), 3, 0);
-        for _ in streams.iter().filter(|stream| stream.revents & libc::POLLNVAL != 0) {
-            libc::open(c"/dev/null".as_ptr(), libc::O_RDWR | libc::O_CLOEXEC);
-        }
+    for _ in first_descriptors::<3>().filter(Option::is_none) {
+        // SAFETY: the path is a C string.
+        unsafe { libc::open(c"/dev/null".as_ptr(), libc::O_RDWR | libc::O_CLOEXEC) };
     }
+}
+
+/// Each of the lowest numbers, if something is open there for reading or writing.
+fn first_descriptors<const N: usize>() -> impl Iterator<Item = Option<RawFd>> {
+    let entry = |fd| libc::pollfd { fd: fd as RawFd, events: 0, revents: 0 };
+    let mut all: [_; N] = std::array::from_fn(entry);
+    // SAFETY: the array has that many entries.
+    unsafe { libc::poll(all.as_mut_ptr(), N as libc::nfds_t, 0) };
+    all.into_iter().map(|it| (it.revents & libc::POLLNVAL == 0).then_some(it.fd))
 }
 
 /// Blanks what `ps` shows after our name, so that `pgrep -f` finds the command and not its guard.
@@ -176,11 +181,18 @@ pub(super) fn unpredictable() -> u64 {
 
 /// The descriptors that the next program will inherit: the caller's, and none of our own.
 pub fn inherited_descriptors() -> Vec<RawFd> {
-    let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let others = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    const FOLDER: &str = "/dev/fd";
+    let mut open = Vec::from_iter(first_descriptors::<16>().flatten());
+    // From Linux 6.2 the folder's size is their number, which spares the listing.
+    let is_all = |folder: std::fs::Metadata| folder.len() == open.len() as u64;
+    if !(cfg!(target_os = "linux") && std::fs::metadata(FOLDER).is_ok_and(is_all)) {
+        let listed = std::fs::read_dir(FOLDER).into_iter().flatten().flatten();
+        let others = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        open = (0..=2).chain(others.filter(|fd| *fd > 2)).collect();
+    }
     // SAFETY: the call only reads a flag.
-    let is_inherited = |fd: &RawFd| unsafe { libc::fcntl(*fd, libc::F_GETFD) } == 0;
-    (0..=2).chain(others.filter(|fd| *fd > 2)).filter(is_inherited).collect()
+    open.retain(|fd| unsafe { libc::fcntl(*fd, libc::F_GETFD) } == 0);
+    open
 }
 
 /// Lets go of inherited descriptors, so that whoever reads or writes their other ends does not

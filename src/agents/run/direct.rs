@@ -10,7 +10,6 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use bstr::ByteSlice;
 use nix::unistd::{AccessFlags, access};
 
 use crate::agents::launcher::SHELLS;
@@ -63,8 +62,8 @@ pub fn link(folder: &Path, program: &Path) -> Option<PathBuf> {
 
 /// The program that this process stands for, if it was started through a [`link`].
 pub fn program() -> Option<PathBuf> {
-    let (_, path) = process::started_as()?.split_once_str(FOLDER)?;
-    path.starts_with(b"/").then(|| paths::from_bytes(path).into())
+    let mut names = paths::from_bytes(process::started_as()?).iter();
+    names.find(|name| *name == FOLDER).map(|_| Path::new("/").join(names.as_path()))
 }
 
 /// Runs the program as a guarded command.

@@ -59,8 +59,9 @@ impl Layout {
     pub fn worktrees(&self) -> Vec<PathBuf> {
         let linked = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten();
         let linked = linked.filter_map(|entry| pointer(&entry.ok()?.path().join("gitdir"), ""));
+        let at = |top: &Path| if top == self.top { Some(self.clone()) } else { Self::at(top) };
         let others = [self.common_dir.clone()].into_iter().chain(linked);
-        let others = others.filter_map(|dot_git| Self::at(dot_git.parent()?));
+        let others = others.filter_map(|dot_git| at(dot_git.parent()?));
         let others = others.filter(|other| other.common_dir == self.common_dir);
         let mut tops: Vec<PathBuf> = others.map(|other| other.top).collect();
         if !tops.contains(&self.top) {

@@ -4,7 +4,6 @@
 //! then. So nothing is copied, and the listener that it creates is simply ours.
 
 use std::ffi::{c_int, c_ulong, c_void};
-use std::mem::MaybeUninit;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::{io, ptr};
 
@@ -20,7 +19,8 @@ use super::landlock::Ruleset;
 use super::listener::Listener;
 use crate::sys::process::{self, Image};
 
-const STACK: usize = 16 << 10;
+/// A child runs on our own stack, this far down, where the pages are already in memory.
+const OUR_STACK: usize = 2 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct Confinement<'a> {
@@ -41,7 +41,7 @@ pub fn spawn(
     let password = confinement.filter.map_or(0, |filter| filter.password);
     let mut listener = None;
     let has_listener = confinement.filter.is_some_and(|filter| filter.has_listener);
-    let pid = in_child(has_listener, || {
+    let pid = in_child(has_listener, &mut || {
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         listener = confinement.apply()?;
         heritage.map_or(Ok(()), Heritage::take_possession)?;
@@ -69,7 +69,7 @@ pub fn can_listen(keeps_privileges: bool) -> nix::Result<()> {
     }
     let filter = Filter { has_listener: true, ..Filter::marker() };
     let trial = Confinement { keeps_privileges, ruleset: None, filter: Some(&filter) };
-    waitpid(in_child(true, || trial.apply().map(drop))?, None).map(drop)
+    waitpid(in_child(true, &mut || trial.apply().map(drop))?, None).map(drop)
 }
 
 /// Whether a filter that has no listener can be installed.
@@ -126,9 +126,10 @@ fn is_known_flag(flag: c_ulong) -> nix::Result<()> {
 }
 
 /// Runs `work`, which must not allocate, in a child. Returns when that exits or starts a program.
+#[inline(never)] // The frame must stay far smaller than `OUR_STACK`.
 fn in_child(
     shares_descriptors: bool,
-    mut work: impl FnMut() -> nix::Result<()>,
+    work: &mut dyn FnMut() -> nix::Result<()>,
 ) -> nix::Result<Pid> {
     extern "C" fn enter(task: *mut c_void) -> c_int {
         // SAFETY: this is `task` below, and the parent is suspended.
@@ -138,14 +139,12 @@ fn in_child(
     }
     let mut outcome = Ok(());
     let mut task: &mut dyn FnMut() = &mut || outcome = work();
-    let mut stack = [MaybeUninit::<u128>::uninit(); STACK / size_of::<u128>()];
+    let task = (&raw mut task).cast::<c_void>();
+    let stack = task.wrapping_byte_sub(OUR_STACK).map_addr(|address| address & !15);
     let files = if shares_descriptors { libc::CLONE_FILES } else { 0 };
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | files | libc::SIGCHLD;
-    // SAFETY: the stack outlives the child's use of it, and guardsh has no signal handlers.
-    let pid = unsafe {
-        let top = stack.as_mut_ptr_range().end;
-        libc::clone(enter, top.cast(), flags, (&raw mut task).cast())
-    };
+    // SAFETY: we are suspended while the child has the stack, and guardsh has no signal handlers.
+    let pid = unsafe { libc::clone(enter, stack, flags, task) };
     let pid = Pid::from_raw(Errno::result(pid)?);
     outcome.map(|()| pid).inspect_err(|_| _ = waitpid(pid, None))
 }
