@@ -7,7 +7,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::path_patterns::{alternatives, expand_variable};
-use super::schema::{Document, Fault, Lines, List, Located, Places, Policy, Tools};
+use super::schema::{Document, Fault, Lines, List, Located, Policy, Tools};
 use super::{Layer, Loaded, Rules, RulesError, RulesFile, builtin, digest_of, version_in};
 use crate::model::settings::{FloorGrants, Settings};
 use crate::model::{Decision, text};
@@ -120,6 +120,7 @@ impl RulesFile<'_> {
             let whole = Deserializer::from(Spanned::new(0..0, merged.clone()));
             *settings = Settings::deserialize(whole).map_err(fault)?;
         }
+        let places = table.get_ref().get("places").map_or(1, |it| lines.at(&it.span()));
         let document = Document::deserialize(Deserializer::from(table)).map_err(fault)?;
         let (mut policy, mut tools) = document.check(&lines)?;
         if self.layer == Layer::Project {
@@ -131,8 +132,24 @@ impl RulesFile<'_> {
             ignored.sort();
             (policy, tools) = (Policy { rules: policy.rules, ..Policy::default() }, Tools::new());
         }
+        for Located { line, value: rule } in policy.rules.iter() {
+            let lists = rule.clause().into_iter().flat_map(|(_, it)| [&it.path, &it.except]);
+            for list in lists {
+                check_patterns(list, *line)?;
+            }
+        }
+        policy.places.lists().into_iter().try_for_each(|list| check_patterns(list, places))?;
         Ok(Parsed { policy, tools, ignored })
     }
+}
+
+/// A malformed pattern would match nothing, and so forbid nothing.
+fn check_patterns(patterns: &List, line: u32) -> Result<(), Fault> {
+    for pattern in patterns.iter().filter(|it| it.contains(['[', '{', '\\'])) {
+        let checked = alternatives(pattern).iter().try_for_each(fast_glob::validate);
+        checked.map_err(|error| Fault { line, cause: format!("`{pattern}`: {error}") })?;
+    }
+    Ok(())
 }
 
 /// The tables of a valid file that belong to [`Settings`], as they are written.
@@ -171,21 +188,7 @@ fn merge<'a>(into: &mut DeTable<'a>, from: DeTable<'a>) {
 
 /// Puts the places in the form that the floor reads. One whose variable is not set is dropped.
 fn spell_out_places(Loaded { layer, policy, .. }: &mut Loaded) {
-    let Places {
-        temporary,
-        cache,
-        sink,
-        startup,
-        credentials,
-        system,
-        device,
-        outside,
-        vital,
-        unconfined,
-    } = &mut policy.places;
-    for List(list) in
-        [temporary, cache, sink, startup, credentials, system, device, outside, vital, unconfined]
-    {
+    for List(list) in policy.places.lists() {
         if *layer != Layer::BuiltIn {
             *list = list.iter().flat_map(|pattern| alternatives(pattern)).collect();
         }

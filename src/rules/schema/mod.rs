@@ -107,6 +107,24 @@ pub struct Places {
     pub unconfined: List,
 }
 
+impl Places {
+    pub fn lists(&mut self) -> [&mut List; 10] {
+        let Self {
+            temporary,
+            cache,
+            sink,
+            startup,
+            credentials,
+            system,
+            device,
+            outside,
+            vital,
+            unconfined,
+        } = self;
+        [temporary, cache, sink, startup, credentials, system, device, outside, vital, unconfined]
+    }
+}
+
 /// Patterns for the name of a file or a folder.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -121,6 +121,8 @@ fn a_fault_stops_everything_and_names_its_file_and_line() {
         ("\n[rollout]\ncandidate = '../project/x.toml'", 2, "same folder"),
         ("\n[rollout]\ncandidate = 'x.toml'\nenforce_percent = 101", 2, "0 to 100"),
         ("version = 2", 1, "version 1"),
+        ("\n[[rule]]\nid = 'a'\ndeny = { path = 'data[12' }", 2, "`data[12`: unclosed"),
+        ("\n[places]\ncredentials = '~/{a,b'", 2, "`~/{a,b`: unclosed"),
     ] {
         fixture.rules(file);
         let place = format!("guardsh/rules.toml:{line}: ");
