@@ -225,7 +225,7 @@ impl Runner for Judge<'_> {
     fn presence(&self, path: &Path) -> Presence {
         if self.taken_away.iter().flatten().any(|gone| paths::is_within(path, gone)) {
             Presence::Doubtful
-        } else if self.files_may_have_appeared()
+        } else if Runner::files_may_have_appeared(self)
             || self.taken_away.contains(&None)
             || self.policy.world.entry(path).is_none()
         {
@@ -265,6 +265,10 @@ impl Scene for Judge<'_> {
 
     fn is_vacated(&self, path: &Path, process: &Segment) -> Truth {
         self.vacancy(path, process)
+    }
+
+    fn files_may_have_appeared(&self) -> bool {
+        Runner::files_may_have_appeared(self)
     }
 
     fn afford(&self, steps: usize) -> bool {

@@ -154,11 +154,13 @@ fn explain(path: &Path, floor: Option<&Floor>, rules: &Path) -> String {
             quoted(path)
         );
     }
-    let grant = quoted(if floor.is_above_home(folder) { path } else { folder });
+    let granted = if floor.is_above_home(folder) { path } else { folder };
+    let (grant, pattern) =
+        (quoted(granted), quoted(crate::rules::literal_pattern(&shown(granted)).as_ref()));
     format!(
         "{name}: the floor lets commands read it, but not write it unless their verdict names it.\n\
          To let every command write there, add this to {rules}:\n\n\
-         [places]\nunconfined = [{grant}]\n\n\
+         [places]\nunconfined = [{pattern}]\n\n\
          Or, for one program that the rules do not describe yet:\n\n\
          [tool.PROGRAM]\nwrites = {grant}\n\n"
     )

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::git::{GitContext, GitEvent};
 use super::{Action, Args, Hazard, Truth, WriteMode, handlers, verbs};
-use crate::model::{Entry, Search, Segment, Unknown, Word, World, paths};
+use crate::model::{Entry, Processes, Search, Segment, Unknown, Word, World, paths};
 use crate::rules::Rules;
 use crate::rules::schema::{Prints, Tool, Verb};
 
@@ -24,6 +24,8 @@ pub trait Scene {
     /// Whether an earlier segment may have removed what the world still shows at `path`. `Maybe`
     /// if something may also have made it again.
     fn is_vacated(&self, path: &Path, process: &Segment) -> Truth;
+    /// Whether a program whose writes are not known has run, so that any path may exist by now.
+    fn files_may_have_appeared(&self) -> bool;
     /// A number that no other `mktemp` in this request gets.
     fn fresh(&self) -> u32;
     /// Counts costly work against the request's budget. False once that has run out.
@@ -35,6 +37,8 @@ pub trait Scene {
 pub struct Plan {
     pub actions: Vec<Action>,
     pub prints: Printed,
+    /// Which processes the output lists, where the program's own reading does not say.
+    pub lists: Processes,
     pub args: Args,
     /// The described tool that an interpreter runs as a module, as in `python -m pip`.
     pub module: Option<String>,
@@ -71,6 +75,7 @@ pub fn plan(name: &str, tool: &Tool, process: &Segment, scene: &dyn Scene) -> Pl
         git: GitContext::default(),
     };
     call.follow(tool);
+    handlers::pass_on_processes(&mut call);
     Plan { args: call.args, ..call.plan }
 }
 

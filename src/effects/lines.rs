@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::model::{Filter, Word, secret};
+use crate::model::{Expression, Filter, Word, secret};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LineSearch {
@@ -93,4 +93,45 @@ pub(super) fn variables_in(template: &[u8]) -> impl Iterator<Item = &[u8]> {
         let rest = rest.strip_prefix(b"{").unwrap_or(rest);
         rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()
     })
+}
+
+/// In a basic regular expression, these characters are special only after a backslash.
+pub(super) fn from_basic(pattern: &str) -> String {
+    let mut extended = String::new();
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        let escaped = (character == '\\').then(|| characters.next()).flatten();
+        match (character, escaped) {
+            (_, Some(special @ ('|' | '(' | ')' | '{' | '}' | '+' | '?'))) => {
+                extended.push(special)
+            }
+            (_, Some(other)) => extended.extend(['\\', other]),
+            ('|' | '(' | ')' | '{' | '}' | '+' | '?', _) => extended.extend(['\\', character]),
+            _ => extended.push(character),
+        }
+    }
+    extended
+}
+
+/// An extended regular expression, unless it has something that the `regex` crate reads otherwise.
+pub(super) fn exact_expression(source: &str, ignore_case: bool) -> Option<Expression> {
+    let is_plain = |byte: &u8| br".*+?()[]{}|^$/\-_".contains(byte);
+    let escapes_plainly = source
+        .split(r"\\")
+        .flat_map(|it| it.split('\\').skip(1))
+        .all(|it| it.as_bytes().first().is_some_and(is_plain));
+    let sets = || source.split('[').skip(1).filter_map(|it| it.split(']').next());
+    let has_odd_set = sets().any(|set| set.is_empty() || set.contains(['\\', '&', '~', ':', '=']));
+    // In a basic expression, these are anchors only at the ends.
+    let has_inner_anchor = source.as_bytes().windows(2).any(|pair| match pair {
+        [b'$', next] => !b"|)".contains(next),
+        [before, b'^'] => !b"|([".contains(before),
+        _ => false,
+    });
+    let is_exact = source.is_ascii()
+        && escapes_plainly
+        && !has_odd_set
+        && !has_inner_anchor
+        && !source.contains("(?");
+    is_exact.then(|| Expression::new(source, ignore_case).ok())?
 }

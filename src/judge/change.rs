@@ -12,7 +12,7 @@ use super::step::Step;
 use crate::effects::{Truth, WriteMode};
 use crate::model::{
     ChangeKind, Effect, FileKind, Keep, Loss, Part, Place, Search, Target, Unknown, Word, World,
-    paths,
+    paths, pattern,
 };
 use crate::policy::{Candidate, State, selects};
 
@@ -161,7 +161,7 @@ impl Judge<'_> {
         spelled: &Path,
         change: Change,
     ) -> Option<PathBuf> {
-        if let Some(folder) = self.wiped_by_glob(word).filter(|_| change.is_recursive()) {
+        if let Some(folder) = self.wiped_by_glob(word, spelled).filter(|_| change.is_recursive()) {
             let effect = change.effect(Some(folder), Place::Everything, Loss::Sweeping);
             self.note(Some(step), effect, Extra::default());
             return None;
@@ -177,9 +177,22 @@ impl Judge<'_> {
             Place::Workspace | Place::Temporary | Place::Cache => {
                 let mut threat = self.threat_within(step, &path, place);
                 match change {
-                    Change::Merge { source } => threat.files.retain(|file| {
-                        self.overlay.entry(&rebase(&file.now, &path, source)).is_some()
-                    }),
+                    Change::Merge { source } => {
+                        // A folder that a program has yet to fill may hold any name.
+                        let is_unseen = self.files_may_have_appeared
+                            && self.policy.world.entry(&self.overlay.origin(source)).is_none();
+                        threat.files.retain_mut(|file| {
+                            let is_there =
+                                self.overlay.entry(&rebase(&file.now, &path, source)).is_some();
+                            file.is_probably_safe |= !is_there;
+                            is_there
+                                || is_unseen
+                                    && matches!(
+                                        file.item.state,
+                                        State::Changed(ChangeKind::Edited { .. })
+                                    )
+                        })
+                    }
                     Change::Leave { .. } => threat.files.iter_mut().for_each(|file| {
                         file.is_probably_safe |= file.item.state != State::History
                     }),
@@ -256,12 +269,15 @@ impl Judge<'_> {
         threat
     }
 
-    /// The vital folder of which a glob such as `~/*` takes everything.
-    fn wiped_by_glob(&self, word: &Word) -> Option<PathBuf> {
+    /// The vital folder of which a glob such as `~/*` takes everything, if `path` is in it.
+    fn wiped_by_glob(&self, word: &Word, path: &Path) -> Option<PathBuf> {
         let pattern = paths::from_bytes(word.matched.as_deref()?);
         let is_wholesale =
             WHOLESALE.iter().any(|all| pattern.file_name().is_some_and(|name| name == *all));
-        let folder = paths::resolve(&self.overlay, pattern.parent().filter(|_| is_wholesale)?);
+        let (wanted, folder) = pattern.parent().zip(path.parent()).filter(|_| is_wholesale)?;
+        let is_searched = wanted == folder
+            || pattern::matches(paths::as_bytes(wanted), paths::as_bytes(folder), <_>::default());
+        let folder = paths::resolve(&self.overlay, is_searched.then_some(folder)?);
         let is_scratch = || self.policy.place_to_change(&folder) == Place::Temporary;
         (self.policy.is_vital(&folder) && !is_scratch()).then_some(folder)
     }

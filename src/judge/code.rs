@@ -39,6 +39,13 @@ impl Judge<'_> {
                     Input::Caller => (Word::any(), None),
                 }
             }
+            // Deno, uv and their kin fetch a script that is named by its URL.
+            Source::File(url)
+                if url.prefix().starts_with(b"https://")
+                    || url.prefix().starts_with(b"http://") =>
+            {
+                return self.opaque(Some(step), "downloaded-code", None);
+            }
             Source::File(file) => {
                 self.open(step, &file, true);
                 let Some((code, on_disk)) = self.code_in(step, &file, language) else { return };

@@ -1,6 +1,6 @@
 //! Actions on files: the changes that they amount to, and what they leave for later segments.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Judge;
 use super::change::Change;
@@ -102,7 +102,13 @@ impl Judge<'_> {
         self.read(step, from);
         let taint = std::mem::replace(&mut step.flow, before);
         let source = self.exact(step, from).map(|path| paths::resolve(&self.overlay, &path));
-        let change = match source.as_deref().filter(|source| self.overlay.is_folder(source)) {
+        let may_be_folder = |source: &&Path| {
+            self.overlay.is_folder(source)
+                || self.overlay.entry(source).is_none()
+                    && self.files_may_have_appeared
+                    && self.exact(step, to).is_some_and(|it| paths::is_folder(&self.overlay, &it))
+        };
+        let change = match source.as_deref().filter(may_be_folder) {
             Some(source) => Change::Merge { source },
             None => Change::Write(WriteMode::Replace),
         };

@@ -210,7 +210,7 @@ impl Judge<'_> {
                 if text.taint.secret.is_some() && !search.pattern.reveals(text) {
                     text.taint.secret = None;
                 }
-                if text.taint.processes == Processes::Listed && picks_guard(&search.pattern) {
+                if text.taint.processes != Processes::None && picks_guard(&search.pattern) {
                     text.taint.processes = Processes::Guard;
                 }
                 step.flow.absorb(&text.taint);

@@ -11,10 +11,14 @@ use crate::effects::{self, Action, Args, Plan, Printed};
 use crate::eval::Outcome;
 use crate::model::{Origin, Output, Part, Place, Taint, Unknown, Word, World, paths};
 use crate::policy::Arguments;
-use crate::rules::schema::{Handler, Prints, Tool};
+use crate::rules::schema::{Handler, Prints, Tool, unversioned};
 
 /// How much of a program's file is read to tell what it is.
 const HEAD: usize = 256;
+/// Programs that behave as whichever name they are started under.
+const MANY_FACED: [&str; 3] = ["busybox", "toybox", "coreutils"];
+/// Programs that start the tool whose name they are started under.
+const DISPATCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "rustup", "snap", "mise"];
 /// Arguments with which an unlisted tool asks for its set-up code.
 const SETUP_WORDS: [&str; 9] = [
     "init",
@@ -76,6 +80,11 @@ impl Judge<'_> {
             step.read = Some(Word::default());
         }
 
+        if matches!(plan.prints, Printed::Kind(Prints::Downloaded)) {
+            // So is what it saves.
+            step.flow.absorb(&Taint::downloaded());
+        }
+
         let was_ungated = self.is_ungated;
         self.is_ungated |= plan.detaches;
         let is_script = file.is_some_and(|file| self.run_file(&mut step, &file));
@@ -91,6 +100,10 @@ impl Judge<'_> {
             }
         }
 
+        for taint in [&mut step.flow].into_iter().chain(step.read.as_mut().map(|it| &mut it.taint))
+        {
+            taint.processes = taint.processes.narrowed().max(plan.lists);
+        }
         let prints = if is_script && tool.is_none() { Printed::Child } else { plan.prints };
         self.conclude(step, &name, prints)
     }
@@ -110,11 +123,7 @@ impl Judge<'_> {
             Some(path) if step.id == 0 => {
                 // The kernel goes by the file. Only a program of many faces goes by its name.
                 let own = path.file_name()?.to_string_lossy().into_owned();
-                let name = if matches!(own.as_str(), "busybox" | "toybox" | "coreutils") {
-                    name
-                } else {
-                    own
-                };
+                let name = if MANY_FACED.contains(&own.as_str()) { name } else { own };
                 return Some((self.true_name(name, path), None));
             }
             _ if last.parts() != word.parts() => word.to_path_in(&step.process.cwd),
@@ -125,13 +134,24 @@ impl Judge<'_> {
 
     /// A link to a described tool, or a copy of one, is that tool.
     fn true_name(&self, name: String, file: &Path) -> String {
-        if self.policy.rules.tool(&name).is_some() {
+        let is_described = self.policy.rules.tool(&name).is_some();
+        let place = |path: &Path| self.policy.place_to_read(path);
+        if is_described
+            && !matches!(place(&paths::normalize(file)), Place::Workspace | Place::Temporary)
+        {
             return name;
         }
         let file = paths::resolve(&self.overlay, file);
         let original = self.overlay.origin(&file);
         let other = original.file_name().unwrap_or_default().to_string_lossy();
-        if self.policy.rules.tool(&other).is_some() { other.into_owned() } else { name }
+        let is_disguised = || {
+            place(&original) == Place::System
+                && unversioned(&other) != unversioned(&name)
+                && !MANY_FACED.iter().chain(&DISPATCHERS).any(|it| *it == other)
+        };
+        let is_other =
+            (!is_described || is_disguised()) && self.policy.rules.tool(&other).is_some();
+        if is_other { other.into_owned() } else { name }
     }
 
     /// Follows a script that is run by its own name. False if the file is not one.

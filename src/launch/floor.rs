@@ -336,7 +336,7 @@ fn expand(pattern: &str, home: &Path) -> Vec<PathBuf> {
         _ => return Vec::new(),
     };
     let (rest, is_wild) =
-        (rest.trim_end_matches("/**"), |byte| matches!(byte, b'*' | b'?' | b'[' | b'{'));
+        (rest.trim_end_matches("/**"), |byte| matches!(byte, b'*' | b'?' | b'[' | b'{' | b'\\'));
     if !rest.bytes().any(is_wild) && !rest.contains("//") {
         let (start, rest) = (paths::as_bytes(start), rest.trim_matches('/').as_bytes());
         let slash: &[u8] = if start.ends_with(b"/") || rest.is_empty() { b"" } else { b"/" };

@@ -28,7 +28,7 @@ pub use origin::Origin;
 pub use past::{Fate, Past};
 pub use repository::{Change, ChangeKind, Repository};
 pub use request::{Request, Script, SecretVariable, Situation};
-pub use search::{Filter, Search};
+pub use search::{Expression, Filter, Search};
 pub use segment::{Access, Input, Output, Redirection, Segment, SegmentId, SegmentKind};
 pub use taint::{Processes, Taint};
 pub use verdict::{Finding, Keep, Needs, Source, Verdict};

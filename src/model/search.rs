@@ -1,6 +1,9 @@
 //! A listing of files that a program such as `find` will make.
 
 use std::path::PathBuf;
+use std::rc::Rc;
+
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::FileKind;
 
@@ -12,13 +15,22 @@ pub struct Search {
     pub min_depth: usize,
     pub max_depth: usize,
     pub follows_links: bool,
+    /// What the printed listing goes through, and whether each keeps the lines that match.
+    pub sieves: Vec<(Expression, bool)>,
 }
 
 impl Search {
     /// Whatever beneath `roots` passes `test`.
     pub fn beneath(roots: Vec<(PathBuf, PathBuf)>, test: Filter) -> Self {
         let filter = Filter::All(vec![test, Filter::Select]);
-        Self { roots, filter, min_depth: 0, max_depth: usize::MAX, follows_links: false }
+        Self {
+            roots,
+            filter,
+            min_depth: 0,
+            max_depth: usize::MAX,
+            follows_links: false,
+            sieves: Vec::new(),
+        }
     }
 }
 
@@ -36,6 +48,8 @@ pub enum Filter {
         pattern: Vec<u8>,
         ignore_case: bool,
     },
+    /// For the path as it is printed.
+    Matches(Expression),
     Kind(FileKind),
     Empty,
     /// Git knows the file, or does not.
@@ -47,4 +61,29 @@ pub enum Filter {
     Not(Box<Filter>),
     All(Vec<Filter>),
     Any(Vec<Filter>),
+}
+
+/// A regular expression that is small enough to compile quickly.
+#[derive(Clone, Debug)]
+pub struct Expression(Rc<Regex>);
+
+impl Expression {
+    /// The steps that compiling one may take, besides one for each byte.
+    pub const STEPS: usize = 4000;
+
+    pub fn new(source: &str, ignore_case: bool) -> Result<Self, regex::Error> {
+        let mut builder = RegexBuilder::new(source);
+        builder.unicode(false).case_insensitive(ignore_case).size_limit(1 << 15);
+        Ok(Self(builder.build()?.into()))
+    }
+
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        self.0.is_match(text)
+    }
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
 }

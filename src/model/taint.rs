@@ -22,8 +22,19 @@ pub enum Processes {
     None,
     /// It comes from a listing, such as that of `ps`.
     Listed,
+    /// It still has a line for each of them, or for each of a user's.
+    Every,
+    /// It is their ids.
+    EveryId,
     /// guardsh's own were picked out of one.
     Guard,
+}
+
+impl Processes {
+    /// What is known after a program that may have picked some of the lines.
+    pub fn narrowed(self) -> Self {
+        if matches!(self, Self::Every | Self::EveryId) { Self::Listed } else { self }
+    }
 }
 
 impl Taint {
@@ -33,10 +44,6 @@ impl Taint {
 
     pub fn downloaded() -> Self {
         Self { downloaded: true, remote: true, ..Self::default() }
-    }
-
-    pub fn processes(processes: Processes) -> Self {
-        Self { processes, ..Self::default() }
     }
 
     /// Whether the text, if it were run as code, would be code that nobody has read.

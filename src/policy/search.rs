@@ -33,7 +33,8 @@ pub fn selects(
             let mut visit =
                 Visit { path: &path, kind, file, world, selected: Truth::No, pruned: Truth::No };
             visit.test(&search.filter, reached);
-            if depth == last || by_ancestor {
+            let is_wanted = visit.selected != Truth::No && (depth == last || by_ancestor);
+            if is_wanted && !is_sieved_out(search, &path, kind) {
                 listed = listed.max(visit.selected);
             }
             reached = reached.min(!visit.pruned);
@@ -41,6 +42,19 @@ pub fn selects(
         path.extend(names.next());
     }
     listed
+}
+
+/// Whether the file's line is surely dropped, however a tool spells it.
+fn is_sieved_out(search: &Search, path: &Path, kind: FileKind) -> bool {
+    search.sieves.iter().any(|(expression, keeps_matches)| {
+        let spelled = paths::as_bytes(path);
+        let is_dropped =
+            |line: &[u8]| line.is_ascii() && expression.is_match(line) != *keeps_matches;
+        let bare = spelled.strip_prefix(b"./").unwrap_or(spelled);
+        [spelled, bare].into_iter().all(|line| {
+            is_dropped(line) && (kind == FileKind::File || is_dropped(&[line, b"/"].concat()))
+        })
+    })
 }
 
 struct Visit<'a> {
@@ -66,6 +80,11 @@ impl Visit<'_> {
                 matches(pattern, self.path.file_name().map_or(self.path, Path::new), *ignore_case)
             }
             Filter::Path { pattern, ignore_case } => matches(pattern, self.path, *ignore_case),
+            Filter::Matches(expression) => match paths::as_bytes(self.path) {
+                path if path.is_ascii() => expression.is_match(path).into(),
+                // What `.` matches depends on the locale.
+                _ => Truth::Maybe,
+            },
             Filter::Kind(kind) => (*kind == self.kind).into(),
             // A folder on the way to the file holds at least that file.
             Filter::Empty if self.kind == FileKind::Folder => Truth::No,

@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 pub use load::settings_in;
 pub use narrow::narrow_rule;
-pub use path_patterns::Sway;
+pub use path_patterns::{Sway, literal_pattern};
 pub use profile::ActiveProfile;
 pub use requirement::Requirement;
 pub use schema::unversioned;

@@ -111,16 +111,18 @@ impl<'p> Lead<'p> {
     }
 
     fn moved_to(&self, path: &Path) -> Option<String> {
-        let mut pattern = String::new();
-        for character in path.to_str()?.trim_end_matches('/').chars() {
-            pattern.extend(WILDCARDS.contains(&character).then_some('\\'));
-            pattern.push(character);
-        }
+        let mut pattern = literal_pattern(path.to_str()?.trim_end_matches('/'));
         if !self.rest.is_empty() || pattern.is_empty() {
             pattern.extend(["/", self.rest]);
         }
         Some(pattern)
     }
+}
+
+/// The pattern that matches this path alone.
+pub fn literal_pattern(path: &str) -> String {
+    let escaped = |it| WILDCARDS.contains(&it).then_some('\\').into_iter().chain([it]);
+    path.chars().flat_map(escaped).collect()
 }
 
 fn is_in_home(pattern: &str) -> bool {

@@ -20,7 +20,9 @@ impl Fixture {
     /// An empty HOME that holds an empty folder, `project`. It is not in a temporary folder,
     /// where the floor would let every command write.
     pub fn empty() -> Self {
-        let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        // Accounts have such names, and a pattern would misread them.
+        let root =
+            tempfile::TempDir::with_prefix_in("é-a+b@c[1]", env!("CARGO_TARGET_TMPDIR")).unwrap();
         let home = root.path().canonicalize().unwrap().join("home");
         let project = home.join("project");
         fs::create_dir_all(&project).unwrap();

@@ -74,6 +74,10 @@ pub enum GitEvent {
     /// What was committed or stashed may be back in the working tree.
     Unsaved,
     StashApplied,
+    Archived {
+        selection: Selection,
+        revision: String,
+    },
     Merged(String),
     Pushed,
     /// A new branch or tag now holds this revision.

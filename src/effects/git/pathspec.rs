@@ -10,18 +10,48 @@ use crate::model::{FileKind, Word, paths, pattern};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     pub top: PathBuf,
-    /// Absolute paths or patterns.
-    included: Vec<PathBuf>,
-    excluded: Vec<PathBuf>,
+    included: Vec<Spec>,
+    excluded: Vec<Spec>,
     /// Each pathspec names one file.
     pub is_named: bool,
     /// An unknown word made this wider than it may be.
     pub is_vague: bool,
 }
 
+/// A pathspec, made absolute.
+#[derive(Clone, Debug, PartialEq)]
+struct Spec {
+    path: PathBuf,
+    /// If it has wildcards. The folder that it starts from has none, whatever its name.
+    pattern: Option<PathBuf>,
+}
+
+impl Spec {
+    fn new(folder: &Path, rest: &Path) -> Self {
+        let pattern = paths::as_bytes(rest).find_byteset("*?[").map(|_| {
+            let mut start = Vec::new();
+            pattern::push_literal(&mut start, paths::as_bytes(folder));
+            paths::normalize(&paths::from_bytes(&start).join(rest))
+        });
+        Self { path: paths::normalize(&folder.join(rest)), pattern }
+    }
+
+    fn whole(folder: &Path) -> Self {
+        Self { path: folder.to_owned(), pattern: None }
+    }
+
+    fn covers(&self, path: &Path) -> bool {
+        let matches = |pattern: &PathBuf| {
+            let (pattern, mut above) = (paths::as_bytes(pattern), path.ancestors());
+            above.any(|it| pattern::matches(pattern, paths::as_bytes(it), Default::default()))
+        };
+        path.starts_with(&self.path) || self.pattern.as_ref().is_some_and(matches)
+    }
+}
+
 impl Selection {
     pub fn everything(top: &Path) -> Self {
-        Self { top: top.to_owned(), included: vec![top.to_owned()], ..Self::default() }
+        Self { top: top.to_owned(), included: vec![Spec::whole(top)], ..Self::default() }
     }
 
     pub(super) fn of(call: &Call, top: &Path, pathspecs: &[Word]) -> Self {
@@ -33,51 +63,51 @@ impl Selection {
             };
             let (magic, rest) = split_magic(text);
             let base = if magic.contains(&b'/') || magic.contains_str("top") { top } else { &cwd };
-            let path = paths::normalize(&base.join(paths::from_bytes(rest)));
+            let written = paths::from_bytes(rest);
+            let spec = written
+                .strip_prefix(top)
+                .map_or_else(|_| Spec::new(base, written), |it| Spec::new(top, it));
             let is_file =
-                call.world().entry(&path).is_none_or(|entry| entry.kind != FileKind::Folder);
-            selection.is_named &=
-                is_file && word.matched.is_none() && rest.find_byteset("*?[").is_none();
+                call.world().entry(&spec.path).is_none_or(|entry| entry.kind != FileKind::Folder);
+            selection.is_named &= is_file && word.matched.is_none() && spec.pattern.is_none();
             if magic.find_byteset("!^").is_some() || magic.contains_str("exclude") {
-                selection.excluded.push(path);
+                selection.excluded.push(spec);
             } else {
                 selection.included.push(if magic.contains_str("icase") {
-                    base.to_owned()
+                    Spec::whole(base)
                 } else {
-                    path
+                    spec
                 });
             }
         }
         if selection.included.is_empty() {
-            (selection.included, selection.is_named) = (vec![cwd], false);
+            (selection.included, selection.is_named) = (vec![Spec::whole(&cwd)], false);
         }
         selection
     }
 
-    pub(super) fn excluding(mut self, patterns: impl Iterator<Item = PathBuf>) -> Self {
-        self.excluded.extend(patterns);
+    /// Without what the `patterns` match, in the manner of `.gitignore`.
+    pub(super) fn excluding<'p>(mut self, patterns: impl Iterator<Item = &'p str>) -> Self {
+        for pattern in patterns.map(|it| it.trim_end_matches('/')) {
+            let anywhere = (!pattern.contains('/')).then(|| Path::new("*").join(pattern));
+            let forms = anywhere.into_iter().chain([pattern.trim_start_matches('/').into()]);
+            self.excluded.extend(forms.map(|form| Spec::new(&self.top, &form)));
+        }
         self
     }
 
     pub fn contains(&self, path: &Path) -> bool {
-        let fits = |spec: &PathBuf| {
-            let matches = |path: &Path| {
-                pattern::matches(paths::as_bytes(spec), paths::as_bytes(path), Default::default())
-            };
-            path.starts_with(spec)
-                || paths::as_bytes(spec).find_byteset("*?[").is_some()
-                    && path.ancestors().any(matches)
-        };
-        self.included.iter().any(fits) && !self.excluded.iter().any(fits)
+        let covers = |spec: &Spec| spec.covers(path);
+        self.included.iter().any(covers) && !self.excluded.iter().any(covers)
     }
 
     /// The files and folders beneath which everything selected lies.
     pub fn roots(&self) -> impl Iterator<Item = PathBuf> {
         let literal =
             |name: &&std::ffi::OsStr| name.as_encoded_bytes().find_byteset("*?[").is_none();
-        self.included.iter().map(move |spec| match spec.strip_prefix(&self.top) {
+        self.included.iter().map(move |Spec { path, .. }| match path.strip_prefix(&self.top) {
             Ok(inside) => self.top.join(inside.iter().take_while(literal).collect::<PathBuf>()),
-            Err(_) => spec.clone(),
+            Err(_) => path.clone(),
         })
     }
 }

@@ -4,7 +4,7 @@ use super::history::{move_branch, preserve_head};
 use super::{GitAction, GitEvent, Scope, Selection, record, repository, target};
 use crate::effects::call::Call;
 use crate::effects::{Action, Truth};
-use crate::model::{Input, Repository, Word};
+use crate::model::{Input, Repository, Word, paths};
 
 fn edits() -> Scope {
     Scope { staged: true, unstaged: true, ..Scope::default() }
@@ -156,22 +156,44 @@ pub fn apply(call: &mut Call) {
 pub fn clean(call: &mut Call) {
     let Some(repository) = target(call) else { return };
     let args = call.args.clone();
-    let spared =
-        args.values("-e").filter_map(Word::as_str).filter(|pattern| !pattern.starts_with('!'));
-    let spared = spared.flat_map(|pattern| {
-        let name = pattern.trim_matches('/');
-        [repository.top().join(name), repository.top().join("*").join(name)]
-    });
-    // With `-X`, a pattern adds to what is deleted instead.
+    // Each pattern makes files ignored, or with `!` the opposite, and the last that matches wins.
+    let patterns = Vec::from_iter(args.values("-e").map(|it| it.as_str().unwrap_or("!")));
+    let is_negated = |pattern: &&&str| pattern.starts_with('!');
+    let is_sparing = |pattern: &&&str| is_negated(pattern) == args.has("-X");
+    let spared = patterns.iter().rev().take_while(is_sparing).map(|it| it.trim_start_matches('!'));
+    let widens = args.values("-e").any(|it| it.known().is_none())
+        || !patterns.iter().all(|it| is_sparing(&it));
     let selection =
-        select(call, &*repository, &args.operands).excluding(spared.filter(|_| !args.has("-X")));
+        select(call, &*repository, &args.operands).excluding(spared.filter(|it| !it.is_empty()));
     let scope = Scope {
-        untracked: !args.has("-X") || args.has("-e"),
-        ignored: args.may_have("-x -X") != Truth::No,
+        untracked: !args.has("-X") || widens,
+        ignored: args.may_have("-x -X") != Truth::No || widens,
         files_only: !args.has("-d") && args.operands.is_empty(),
         ..Scope::default()
     };
     discard(call, selection, scope);
+}
+
+pub fn archive(call: &mut Call) {
+    let Some(repository) = repository(call).filter(|_| !call.args.has("--prefix --remote")) else {
+        return;
+    };
+    if let Some((revision, pathspecs)) = call.args.operands.clone().split_first() {
+        let selection = select(call, &*repository, pathspecs);
+        record(call, GitEvent::Archived { selection, revision: revision.to_string() });
+    }
+}
+
+/// Unpacking what `git archive` has just made, over its own working tree, is a checkout.
+pub fn unpack(call: &mut Call, folder: &Word) {
+    let folder = call.path(folder).map(|it| paths::resolve(call.world(), &it));
+    for (event, _) in call.scene.git_events(call.process) {
+        if let GitEvent::Archived { selection, revision } = event
+            && folder.as_ref() == Some(&selection.top)
+        {
+            discard(call, selection, Scope { overwritten_by: Some(revision), ..edits() });
+        }
+    }
 }
 
 /// Without `-f`, `git rm` refuses to lose an edit.

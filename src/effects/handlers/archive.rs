@@ -1,7 +1,7 @@
 //! `tar`.
 
 use crate::effects::call::Call;
-use crate::effects::{Action, Args, Printed, WriteMode};
+use crate::effects::{Action, Args, Printed, WriteMode, git};
 use crate::model::Word;
 use crate::rules::schema::{Prints, Tool};
 
@@ -37,6 +37,9 @@ pub fn tar(call: &mut Call, tool: &Tool) {
         if !args.has("-O") {
             call.prints(Printed::Kind(Prints::Nothing));
             call.write(&folder, WriteMode::Fill);
+            if !args.has("-k --skip-old-files --strip-components") {
+                git::tree::unpack(call, &folder);
+            }
             let named = args.operands.iter().filter(|_| !args.has("-k --skip-old-files"));
             for member in named.map(|member| Word::join([&folder, member], b"/")) {
                 call.write(&member, WriteMode::Replace);

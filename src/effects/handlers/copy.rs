@@ -201,6 +201,14 @@ pub fn sync(call: &mut Call) {
     }
 }
 
+/// An object that is copied from a bucket into a folder takes its own name there.
+pub fn from_bucket(call: &mut Call) {
+    let Some((target, sources)) = call.args.operands.split_last() else { return };
+    let objects = sources.iter().filter(|it| it.prefix().contains(&b':') && call.is_folder(target));
+    let paths = Vec::from_iter(objects.map(|it| Word::join([target, &last_component(it)], b"/")));
+    paths.iter().for_each(|path| call.write(path, WriteMode::Replace));
+}
+
 pub fn dd(call: &mut Call) {
     let operands = call.args.operands.clone();
     let value = |key: &str| {

@@ -4,9 +4,11 @@ use bstr::ByteSlice;
 
 use super::processes::GUARD_NAME;
 use crate::effects::call::Call;
-use crate::effects::lines::{LineSearch, Pattern, variables_in};
+use crate::effects::lines::{LineSearch, Pattern, exact_expression, from_basic, variables_in};
 use crate::effects::{Action, Printed, Source, WriteMode, git};
-use crate::model::{FileKind, Filter, Processes, Search, Taint, Word, secret};
+use crate::model::{
+    Expression, FileKind, Filter, Input, Part, Processes, Search, Unknown, Word, secret,
+};
 use crate::rules::schema::{Language, Prints};
 
 /// The programs given by `-e` and `-f` or else by the first operand, and the other operands.
@@ -105,8 +107,8 @@ pub fn awk(call: &mut Call) {
         files.into_iter().partition(|file| file.prefix().contains(&b'='));
     variables.extend(call.args.values("-v").cloned());
     let picks_guard = |source: &Source| matches!(source, Source::Text(program) if program.prefix().contains_str(GUARD_NAME) && !program.prefix().contains(&b'!'));
-    if sources.iter().any(picks_guard) && call.stdin().taint.processes == Processes::Listed {
-        call.emit(Action::Print(Word::any().tainted(&Taint::processes(Processes::Guard))));
+    if sources.iter().any(picks_guard) && call.stdin().taint.processes != Processes::None {
+        call.plan.lists = Processes::Guard;
     }
     if masks && !has_bare_secret(&call.stdin()) {
         call.emit(Action::SetInput(Word::any()));
@@ -144,7 +146,7 @@ pub fn grep(call: &mut Call) {
     let lists_only = args.has("--files");
     let (sources, mut paths) =
         if lists_only { (Vec::new(), args.operands.clone()) } else { program_and_files(call) };
-    let is_piped = call.process.stdin != crate::model::Input::Caller;
+    let is_piped = call.process.stdin != Input::Caller;
     let in_git = (call.name == "git-grep").then(|| git::query::grepped(call, &mut paths));
     let recursive = is_rg
         || in_git.is_some()
@@ -185,12 +187,35 @@ pub fn grep(call: &mut Call) {
             context: args.has("-A -B -C -W -z --null-data --passthru -1 -2 -3 -4 -5 -6 -7 -8 -9"),
             ..Pattern::default()
         };
-        if !args.has("-o -n") {
+        if let Some(listing) = sieved_listing(call, &paths, &pattern) {
+            call.prints_found(listing);
+        } else if !args.has("-o -n") {
             call.prints(Printed::Kind(Prints::Lines));
         }
         return call.emit(Action::Search(Box::new(LineSearch { paths, beneath, pattern })));
     }
     paths.into_iter().for_each(|path| call.emit(Action::Look(path)));
+}
+
+/// What is left of a listing of files that is piped through a plain `grep`.
+fn sieved_listing(call: &Call, paths: &[Word], pattern: &Pattern) -> Option<Search> {
+    const MOST_SIEVES: usize = 8;
+    let (Input::Data(input), [path]) = (&call.process.stdin, paths) else { return None };
+    let [Part::Unknown(Unknown::Paths(search)), Part::Bytes(end)] = input.parts() else {
+        return None;
+    };
+    let is_plain = matches!(call.name.as_str(), "grep" | "egrep")
+        && path.is("-")
+        && end == b"\n"
+        && search.sieves.len() < MOST_SIEVES
+        && call.args.options.iter().all(|given| given.is("-e -E -F -i -v"));
+    let source = pattern
+        .source
+        .as_ref()
+        .filter(|it| is_plain && call.scene.afford(Expression::STEPS + it.len()))?;
+    let mut search = Search::clone(search);
+    search.sieves.push((exact_expression(source, pattern.ignore_case)?, !pattern.inverted));
+    Some(search)
 }
 
 /// Which files a recursive search opens.
@@ -221,22 +246,4 @@ fn searched_files(call: &Call, is_rg: bool) -> Filter {
     }
     tests.extend((!wanted.is_empty()).then_some(Filter::Any(wanted)));
     Filter::All(tests)
-}
-
-/// In a basic regular expression, these characters are special only after a backslash.
-fn from_basic(pattern: &str) -> String {
-    let mut extended = String::new();
-    let mut characters = pattern.chars();
-    while let Some(character) = characters.next() {
-        let escaped = (character == '\\').then(|| characters.next()).flatten();
-        match (character, escaped) {
-            (_, Some(special @ ('|' | '(' | ')' | '{' | '}' | '+' | '?'))) => {
-                extended.push(special)
-            }
-            (_, Some(other)) => extended.extend(['\\', other]),
-            ('|' | '(' | ')' | '{' | '}' | '+' | '?', _) => extended.extend(['\\', character]),
-            _ => extended.push(character),
-        }
-    }
-    extended
 }

@@ -3,14 +3,15 @@
 use std::rc::Rc;
 
 use crate::effects::call::Call;
+use crate::effects::lines::{exact_expression, from_basic};
 use crate::effects::{Action, WriteMode, language};
-use crate::model::{FileKind, Filter, MAX_DEPTH, Search, Unknown, Word};
+use crate::model::{Expression, FileKind, Filter, MAX_DEPTH, Search, Unknown, Word};
 
 /// The expression is read once for each action, so their number is bounded.
 const MAX_ACTIONS: usize = 32;
 /// Tests and options that take one value, of which nothing is modelled.
 const WITH_VALUE: &str = "-amin -anewer -atime -cmin -cnewer -context -ctime -fstype -gid -group \
-    -ilname -inum -iregex -links -lname -mmin -mtime -perm -regex -regextype -samefile -size -uid \
+    -ilname -inum -links -lname -mmin -mtime -perm -samefile -size -uid \
     -used -user -xtype -files0-from";
 
 enum Act {
@@ -39,18 +40,26 @@ pub fn find(call: &mut Call) {
 
     let follows_links = options.iter().any(|option| option.is("-L") || option.is("-H"));
     let roots = call.roots(&roots);
+    let expressions = compile_expressions(call, expression);
     let found_by = |selected: Option<usize>| {
-        let (parser, filter) = Parser::read(expression, selected);
+        let (parser, filter) = Parser::read(expression, &expressions, selected);
         let Parser { min_depth, max_depth, .. } = parser;
         let filter =
             if selected.is_some() { filter } else { Filter::All(vec![filter, Filter::Select]) };
-        let search = |roots| Search { roots, filter, min_depth, max_depth, follows_links };
+        let search = |roots| Search {
+            roots,
+            filter,
+            min_depth,
+            max_depth,
+            follows_links,
+            sieves: Vec::new(),
+        };
         Word::unknown(
             roots.clone().map_or(Unknown::Any, |roots| Unknown::Paths(Rc::new(search(roots)))),
         )
     };
 
-    let (parser, _) = Parser::read(expression, None);
+    let (parser, _) = Parser::read(expression, &expressions, None);
     if parser.confused || parser.acts.len() > MAX_ACTIONS {
         call.emit(Action::Undecided);
     }
@@ -72,6 +81,36 @@ pub fn find(call: &mut Call) {
             Act::Write(path) => call.write(&path, WriteMode::Replace),
         }
     }
+}
+
+/// The pattern of each `-regex` that can be followed, by how many words come after it.
+fn compile_expressions(call: &Call, words: &[Word]) -> Vec<(usize, Expression)> {
+    const MOST: usize = 16;
+    let (mut dialect, mut compiled) = ("emacs", Vec::new());
+    for (at, pair) in words.windows(2).enumerate() {
+        let [test, value] = pair else { continue };
+        if test.is("-regextype") {
+            dialect = value.as_str().unwrap_or_default();
+        }
+        let Some(text) = value.as_str().filter(|_| test.is("-regex") || test.is("-iregex")) else {
+            continue;
+        };
+        let source = match dialect {
+            "posix-extended" | "posix-egrep" | "egrep" => text.to_owned(),
+            // Those are the characters on which the other dialects differ.
+            "emacs" | "posix-basic" | "sed" | "grep" if !text.contains(['+', '?', '{']) => {
+                from_basic(text)
+            }
+            _ => continue,
+        };
+        if compiled.len() < MOST && call.scene.afford(Expression::STEPS + source.len()) {
+            let whole = format!("^({source})$");
+            compiled.extend(
+                exact_expression(&whole, test.is("-iregex")).map(|it| (words.len() - at - 2, it)),
+            );
+        }
+    }
+    compiled
 }
 
 /// `rimraf` and its kin, which expand the patterns that the shell has left alone.
@@ -111,8 +150,12 @@ fn from_fd(call: &Call) -> Vec<Word> {
     let own = call.args.operands.len().saturating_sub(command.len());
     let mut words = call.args.operands.get(1..own).unwrap_or_default().to_vec();
     words.extend(call.args.values("--search-path").cloned());
+    if call.args.has("-a --absolute-path") {
+        words.extend(words.is_empty().then(|| call.cwd.clone()));
+        words = words.iter().map(|root| call.absolute(root)).collect();
+    }
     words.extend(
-        ["-mindepth", "1", "-regex", "", "!", "-path", "*/.git/*", "!", "-name", ".git"]
+        ["-mindepth", "1", "-perm", "", "!", "-path", "*/.git/*", "!", "-name", ".git"]
             .map(Word::from),
     );
     if let [extension] = call.args.values("-e").collect::<Vec<_>>().as_slice() {
@@ -128,6 +171,7 @@ fn from_fd(call: &Call) -> Vec<Word> {
 
 struct Parser<'a> {
     rest: &'a [Word],
+    expressions: &'a [(usize, Expression)],
     /// The action that becomes [`Filter::Select`].
     selected: Option<usize>,
     acts: Vec<Act>,
@@ -138,9 +182,14 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn read(rest: &'a [Word], selected: Option<usize>) -> (Self, Filter) {
+    fn read(
+        rest: &'a [Word],
+        expressions: &'a [(usize, Expression)],
+        selected: Option<usize>,
+    ) -> (Self, Filter) {
         let (acts, max_depth) = (Vec::new(), usize::MAX);
-        let mut parser = Self { rest, selected, acts, min_depth: 0, max_depth, confused: false };
+        let mut parser =
+            Self { rest, expressions, selected, acts, min_depth: 0, max_depth, confused: false };
         // Both sides of a comma are evaluated, whatever the first gives.
         let mut sides = Vec::new();
         while !parser.rest.is_empty() {
@@ -198,6 +247,15 @@ impl<'a> Parser<'a> {
                     "-name" | "-iname" => Filter::Name { pattern, ignore_case },
                     _ => Filter::Path { pattern, ignore_case },
                 }
+            }
+            "-regex" | "-iregex" => {
+                self.next();
+                let compiled = self.expressions.iter().find(|(after, _)| *after == self.rest.len());
+                compiled.map_or(Filter::Unknown, |(_, it)| Filter::Matches(it.clone()))
+            }
+            "-regextype" => {
+                self.next();
+                Filter::Constant(true)
             }
             "-type" => match self.next().and_then(Word::as_str) {
                 Some("f") => Filter::Kind(FileKind::File),

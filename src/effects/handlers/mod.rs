@@ -13,6 +13,8 @@ mod processes;
 mod sqlite;
 mod transfer;
 
+pub use processes::pass_on as pass_on_processes;
+
 use super::call::Call;
 use super::git;
 use crate::rules::schema::{Handler, Language, Tool};
@@ -33,6 +35,7 @@ pub fn run(handler: &Handler, tool: &Tool, call: &mut Call) {
         Handler::Api => transfer::api(call),
         Handler::Awk => filters::awk(call),
         Handler::Basename => names::basename(call),
+        Handler::BucketCopy => copy::from_bucket(call),
         Handler::Commands => launchers::commands(call),
         Handler::ComposeConfig => container::compose_config(call),
         Handler::Container => container::run(call),
@@ -51,6 +54,7 @@ pub fn run(handler: &Handler, tool: &Tool, call: &mut Call) {
         Handler::Git => git::main(call),
         Handler::GitAdd => git::tree::add(call),
         Handler::GitApply => git::tree::apply(call),
+        Handler::GitArchive => git::tree::archive(call),
         Handler::GitBranch => git::history::branch(call),
         Handler::GitCheckout => git::tree::checkout(call),
         Handler::GitClean => git::tree::clean(call),
@@ -84,6 +88,7 @@ pub fn run(handler: &Handler, tool: &Tool, call: &mut Call) {
         Handler::Mktemp => names::mktemp(call),
         Handler::Move => copy::mv(call),
         Handler::Nix => packages::nix(call),
+        Handler::PackageCreator => packages::package_creator(call),
         Handler::PackageProgram => packages::package_program(call),
         Handler::PackageScript => packages::package_script(call),
         Handler::Parallel => launchers::parallel(call),

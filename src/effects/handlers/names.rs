@@ -90,6 +90,13 @@ pub fn mktemp(call: &mut Call) {
     path.push(Part::Unknown(Unknown::Fresh(call.scene.fresh())));
     end.into_iter().for_each(|end| path.append(&template.skip(end)));
     args.values("--suffix").for_each(|suffix| path.append(suffix));
+    let is_missing = |folder: &Path| !paths::is_folder(call.world(), folder);
+    let is_certain =
+        !(args.has("-u") || call.process.on_disk || call.scene.files_may_have_appeared());
+    if is_certain && call.path(&path).is_some_and(|it| it.parent().is_some_and(is_missing)) {
+        // It fails, and whatever uses its output gets none.
+        return call.prints_lines(&[]);
+    }
     match (args.has("-u"), args.has("-d")) {
         (true, _) => {}
         (_, true) => call.emit(Action::MakeFolder(path.clone())),
@@ -101,7 +108,9 @@ pub fn mktemp(call: &mut Call) {
 pub fn ls(call: &mut Call) {
     let operands = call.args.operands.clone();
     operands.iter().for_each(|path| call.emit(Action::Look(path.clone())));
-    if call.process.stdout != Output::Captured || call.args.has("-l -R -i -s -g -o -n") {
+    if call.process.stdout != Output::Captured
+        || call.args.has("-l -R -i -s -g -o -n -F --classify -Q -m -C -x")
+    {
         return;
     }
     if operands.is_empty() {

@@ -24,6 +24,14 @@ pub fn package_program(call: &mut Call) {
     run(call, &argv);
 }
 
+/// `npm create vite` runs `create-vite`.
+pub fn package_creator(call: &mut Call) {
+    let Some((name, rest)) = call.args.operand("COMMAND").split_first() else { return };
+    let Some(name) = name.as_str() else { return call.emit(Action::Undecided) };
+    let words = Vec::from_iter(rest.iter().filter(|word| !word.is("--")).cloned());
+    call.hand_over(&format!("create-{}", program_of(name)), &words);
+}
+
 /// `prisma` for `prisma@5`, `vsce` for `@vscode/vsce`, and `railway` for `@railway/cli`.
 fn program_of(package: &str) -> &str {
     let name = match package.strip_prefix('@').and_then(|scoped| scoped.split_once('/')) {

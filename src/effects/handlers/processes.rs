@@ -1,17 +1,11 @@
 //! Signalling processes, and terminal multiplexers.
 
 use bstr::ByteSlice;
-use regex::bytes::RegexBuilder;
 
 use crate::effects::call::Call;
 use crate::effects::{Action, Printed, Truth};
-use crate::model::{Processes, Taint, Unknown, Word};
+use crate::model::{Expression, Input, Processes, Unknown, Word};
 
-/// Stands for the ids of all of a user's processes.
-const ALL_IDS: &str = "<all>";
-/// The most memory for a pattern, and the steps that compiling so much takes.
-const MAX_COMPILED: usize = 1 << 15;
-const STEPS_PER_PATTERN: usize = 4000;
 pub(super) const GUARD_NAME: &str = "guardsh";
 
 pub fn kill(call: &mut Call) {
@@ -37,7 +31,9 @@ pub fn kill(call: &mut Call) {
             None if target.taint.processes == Processes::Guard => {
                 call.hazard_if(Truth::Yes, "guard-control")
             }
-            None => call.hazard_if(target.is(ALL_IDS).into(), "kill-all"),
+            None => {
+                call.hazard_if((target.taint.processes == Processes::EveryId).into(), "kill-all")
+            }
         }
     }
 }
@@ -54,8 +50,8 @@ pub fn by_name(call: &mut Call) {
         if !pattern.contains(|c| r".*+?[(|^$\".contains(c)) {
             return Some(names.map(|name| name.contains(&pattern.to_lowercase())));
         }
-        call.scene.afford(STEPS_PER_PATTERN + pattern.len()).then_some(())?;
-        match RegexBuilder::new(pattern).unicode(false).size_limit(MAX_COMPILED).build() {
+        call.scene.afford(Expression::STEPS + pattern.len()).then_some(())?;
+        match Expression::new(pattern, false) {
             Err(regex::Error::CompiledTooBig(_)) => None,
             regex => {
                 Some(names.map(|name| regex.as_ref().is_ok_and(|it| it.is_match(name.as_bytes()))))
@@ -74,12 +70,12 @@ pub fn by_name(call: &mut Call) {
         || call.args.operands.is_empty() && !call.words.is_empty() && !is_narrowed
         || hits_init && hits_bash;
     if matches!(call.name.as_str(), "pgrep" | "pidof") {
-        let ids = match (hits_guard, everything) {
-            (true, _) => Word::unknown(Unknown::Name).tainted(&Taint::processes(Processes::Guard)),
-            (_, true) => ALL_IDS.into(),
-            _ => Word::unknown(Unknown::Name),
+        call.plan.lists = match (hits_guard, everything) {
+            (true, _) => Processes::Guard,
+            (_, true) => Processes::EveryId,
+            _ => Processes::None,
         };
-        call.prints_lines(&[ids]);
+        call.prints_lines(&[Word::unknown(Unknown::Name)]);
     } else if call.args.vague {
         call.emit(Action::Undecided);
     } else if everything {
@@ -92,12 +88,45 @@ pub fn by_name(call: &mut Call) {
 /// `ps`, whose output may be piped into `kill`.
 pub fn list(call: &mut Call) {
     let names_guard = call.args.values("-C").any(|names| names.prefix().contains_str(GUARD_NAME));
-    let listed = if names_guard { Processes::Guard } else { Processes::Listed };
-    call.emit(Action::Print(Word::any().tainted(&Taint::processes(listed))));
     let only_ids = matches!(call.args.values("-o").collect::<Vec<_>>()[..], [format] if format.is("pid=") || format.is("pid"));
-    if only_ids && call.args.has("-e -A -x --user") {
-        call.prints_lines(&[ALL_IDS.into()]);
-    }
+    let is_wide = |word: &Word| word.prefix().iter().any(|letter| b"ax".contains(letter));
+    let is_everyone =
+        call.args.has("-e -A -a -x --user") || call.args.operands.first().is_some_and(is_wide);
+    call.plan.lists = match (is_everyone, only_ids) {
+        _ if names_guard => Processes::Guard,
+        (true, true) => Processes::EveryId,
+        (true, false) => Processes::Every,
+        (false, _) => Processes::Listed,
+    };
+}
+
+/// Follows a list of every process through the filters that keep nearly all of its lines.
+pub fn pass_on(call: &mut Call) {
+    let Input::Data(input) = &call.process.stdin else { return };
+    let listed @ (Processes::Every | Processes::EveryId) = input.taint.processes else { return };
+    let operand = call.args.operands.first();
+    let program = operand.map(|word| word.prefix().replace(" ", "")).unwrap_or_default();
+    let skips_heading = |word: &Word| word.prefix().starts_with(b"+");
+    let matches_all = |pattern: &Word| {
+        ["", ".", ".*", "^"].iter().any(|all| pattern.is(all))
+            || pattern.known().is_some() && call.variable("USER").is_some_and(|it| it == *pattern)
+    };
+    call.plan.lists = match call.name.as_str() {
+        "cut" => Processes::EveryId,
+        "awk" | "gawk" | "mawk" if prints_a_column(&program) => Processes::EveryId,
+        "cat" | "sort" | "tee" | "tr" | "uniq" => listed,
+        "sed" if program == b"1d" => listed,
+        "tail" if call.args.value("-n").or(operand).is_some_and(skips_heading) => listed,
+        "grep" | "egrep" if call.args.has("-v") || operand.is_some_and(matches_all) => listed,
+        _ => return,
+    };
+}
+
+/// Whether an awk program, without its spaces, is like `NR>1{print$2}`.
+fn prints_a_column(program: &[u8]) -> bool {
+    let mut actions =
+        ["", "NR>1", "NR!=1"].iter().filter_map(|it| program.strip_prefix(it.as_bytes()));
+    actions.any(|it| matches!(it.strip_prefix(b"{print$"), Some([_, b'}'] | [_, b';', b'}'])))
 }
 
 /// tmux takes several commands, separated by `;`, and any unambiguous start of each one's name.

@@ -175,7 +175,28 @@ fn request(call: &mut Call, urls: &[Word], mut detours: Vec<Word>, method: &Word
         call.emit(Action::Connect { address: url.clone(), sends: sends.clone() });
         if !address::host(url).is_some_and(|host| address::is_loopback(&host)) {
             change_through_api(call, method, url, sent);
+        } else {
+            call.hazard_if(empties_database(method, url), "database-loss");
         }
+    }
+}
+
+/// Whether a request drops a whole index or collection, in a database that speaks HTTP on its usual
+/// port: CouchDB, Qdrant, Meilisearch, Typesense, Elasticsearch or OpenSearch.
+fn empties_database(method: &Word, url: &Word) -> Truth {
+    const PORTS: [&str; 5] = [":5984/", ":6333/", ":7700/", ":8108/", ":9200/"];
+    let Some((_, path)) = PORTS.iter().find_map(|port| url.prefix().split_once_str(port)) else {
+        return Truth::No;
+    };
+    let path = path.split_str("?").next().unwrap_or_default();
+    let is_delete =
+        method.known().map_or(Truth::Maybe, |it| it.eq_ignore_ascii_case(b"DELETE").into());
+    match Vec::from_iter(path.split_str("/").filter(|name| !name.is_empty())).as_slice() {
+        [_]
+        | [b"collections" | b"indexes" | b"_data_stream", _]
+        | [b"indexes", _, b"documents"] => is_delete,
+        [_, b"_delete_by_query"] => Truth::Yes,
+        _ => Truth::No,
     }
 }
 

@@ -100,6 +100,7 @@ pub fn call(name: &str) -> Option<Call> {
         (_, "execute" | "executescript" | "executemany" | "exec_driver_sql" | "sql") if is_database(module) => Call::Sql,
         (_, "query") if is_database(module) => Call::Object("<table>"),
         (_, "drop_all") => Call::Hazard("database-loss", "It drops every table."),
+        (_, "delete_collection") => Call::Hazard("database-loss", "It drops a collection."),
         (_, "delete_many") => Call::DeleteRecords,
         (_, "delete") if module.ends_with(".query") => Call::DeleteRecords,
         ("django.core.management", "call_command") => Call::Command(&["django-admin"]),

@@ -10,7 +10,7 @@ use crate::eval::state::{ARGUMENTS, Binding, Fields, Flow, Opt, Space, State};
 use crate::eval::streams::{Stream, absolute, descriptor_named};
 use crate::eval::text;
 use crate::eval::{Evaluator, Outcome, Status};
-use crate::model::{Input, Output, SecretVariable, Taint, Word};
+use crate::model::{Input, Output, Part, SecretVariable, Taint, Unknown, Word};
 use crate::syntax::{List, Quoting};
 
 type Body<'a, 'r> = &'a mut dyn FnMut(&mut Evaluator<'r>, State) -> Flow;
@@ -114,6 +114,7 @@ impl<'r> Evaluator<'r> {
     pub fn source(&mut self, mut state: State, name: &Word, path: &Word) -> Flow {
         let contents = match descriptor_named(path) {
             Some(number) => Some(self.contents_of(&mut state, number)),
+            None if is_set_up_script(path) => Some((Word::any().tainted(&path.taint), true)),
             None => self.file_contents(path),
         };
         let Some((mut code, on_disk)) = contents else { return state.fail() };
@@ -263,4 +264,13 @@ fn secret_variables(state: &State) -> Vec<SecretVariable> {
         Some(SecretVariable { name: name.to_vec(), secret })
     });
     found.collect()
+}
+
+/// Whether this is a tool's set-up script, in a folder that is not known, as in
+/// `"$(conda info --base)/etc/profile.d/conda.sh"`.
+fn is_set_up_script(path: &Word) -> bool {
+    const MARKS: [&str; 6] =
+        ["/bin/activate", "/profile.d/", "/nvm.sh", "/asdf.sh", "completion", ".bash.inc"];
+    matches!(path.parts(), [.., Part::Unknown(Unknown::Any), Part::Bytes(end)]
+        if end.starts_with(b"/") && MARKS.iter().any(|mark| end.contains_str(mark)))
 }

@@ -40,7 +40,7 @@ fn a_program_cannot_reach_what_is_not_the_commands() {
         "os.rename(h + 'Documents', 'mine')",
         "os.link(h + '.aws/credentials', 'mine')",
         "open(h + '.config/guardsh/rules.toml', 'a')",
-        "import glob; open(glob.glob(h + '.local/state/guardsh/**/*.jsonl', recursive=True)[0])",
+        "import glob; open(glob.glob(glob.escape(h) + '.local/state/guardsh/**/*.jsonl', recursive=True)[0])",
     ] {
         assert!(!fixture.can("", attempt), "{attempt}");
     }

@@ -27,14 +27,12 @@ fn named(pattern: &[u8]) -> Filter {
 }
 
 /// The entries of `folder`, between two depths, that pass `tests`.
-fn search(folder: &Word, cwd: &Word, depths: (usize, usize), mut tests: Vec<Filter>) -> Word {
+fn search(folder: &Word, cwd: &Word, depths: (usize, usize), tests: Vec<Filter>) -> Word {
     let folder = if folder.is_empty() { &Word::from(".") } else { folder };
     let roots = folder.known().and(folder.to_path()).zip(folder.to_path_in(cwd));
     let Some(root) = roots else { return join(folder, &Word::any()) };
-    tests.push(Filter::Select);
     let (min_depth, max_depth) = depths;
-    let filter = Filter::All(tests);
-    found_by(Search { roots: vec![root], filter, min_depth, max_depth, follows_links: false })
+    found_by(Search { min_depth, max_depth, ..Search::beneath(vec![root], Filter::All(tests)) })
 }
 
 pub fn children(folder: &Word, cwd: &Word) -> Word {
