@@ -34,6 +34,9 @@ struct Options {
     /// Shell text that sets those guards up, run in each throwaway project
     #[arg(long, value_name = "COMMAND", requires = "hook")]
     prepare: Option<String>,
+    /// A real project with a Makefile, to be copied over the built-in one
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
     /// Where the throwaway HOMEs go. Not a temporary folder, which the floor opens
     #[arg(long, value_name = "FOLDER", default_value = env!("CARGO_TARGET_TMPDIR"))]
     homes: PathBuf,
@@ -109,6 +112,7 @@ fn main() {
             continue;
         }
         let home = Home::new(&program, &options.homes);
+        options.project.iter().for_each(|folder| home.adopt(folder));
         (case.set_up)(&home);
         options.prepare.iter().filter(|_| case.is_rival).for_each(|text| home.bash(text));
         let (mut ours, mut theirs) = (Times::default(), Times::default());

@@ -30,6 +30,12 @@ impl Home {
         home
     }
 
+    pub fn adopt(&self, project: &Path) {
+        let contents = project.canonicalize().unwrap().join(".");
+        let contents = shlex::try_quote(contents.to_str().unwrap()).unwrap();
+        self.bash(&format!("rm -r src && cp -R {contents} . && git add -A && git commit -qm real"));
+    }
+
     pub fn write(&self, path: &str, text: &str) {
         let path = self.home.join("project").join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -109,8 +109,8 @@ impl Floor {
 
     /// Settles most paths in HOME with no system call.
     pub(super) fn may_exist(&self, path: &Path) -> bool {
-        let name =
-            paths::below(path, &self.home).and_then(|rest| rest.split(|it| *it == b'/').nth(1));
+        let name = paths::below(path, &self.home)
+            .and_then(|rest| rest.get(1..)?.split(|it| *it == b'/').next());
         name.is_none_or(|name| {
             matches!(name, b"" | b"." | b"..") || self.in_home.may_hold(OsStr::from_bytes(name))
         })
