@@ -15,6 +15,8 @@ use crate::rules::{Layer, Rules, RulesError, RulesFile};
 
 /// Fewer bytes than this parse about as fast as another file is read.
 const WORTH_COMPILING: usize = 1024;
+/// About how much memory the judge needs for each byte of a script.
+const HEAP_PER_BYTE: usize = 48;
 
 pub struct InForce {
     /// The rules that decide.
@@ -122,6 +124,9 @@ impl InForce {
         at: &Situation,
         world: &dyn World,
     ) -> (Verdict, Option<Shadow>) {
+        if let Request::Shell(script) = request {
+            crate::sys::heap::expect(HEAP_PER_BYTE * script.text.len());
+        }
         let Some(trial) = &self.trial else {
             return (judge(request, &self.rules, at, world), None);
         };

@@ -21,11 +21,11 @@ mod tree;
 mod vacancies;
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use loss::Certainties;
 use meter::Meter;
 use overlay::Overlay;
@@ -33,15 +33,20 @@ use search_path::SearchPath;
 use step::Step;
 
 use crate::effects::git::GitEvent;
+use crate::effects::lines::exact_expression;
 use crate::effects::{Action, Scene, Truth, WriteMode};
 use crate::eval::{self, Budget, Outcome, Presence, Problem, Runner, Shell};
 use crate::model::{
-    Decision, Effect, Finding, Keep, Origin, Output, Request, Script, SecretVariable, Segment,
-    SegmentId, Situation, Verdict, Word, World, paths,
+    Decision, Effect, Expression, Finding, Keep, Origin, Output, Request, Script, SecretVariable,
+    Segment, SegmentId, Situation, Verdict, Word, World, paths,
 };
 pub use crate::policy::is_disposable;
 use crate::policy::{Arguments, Policy};
 use crate::rules::Rules;
+
+/// A filter past these limits may let any file through.
+const MOST_EXPRESSIONS: usize = 256;
+const LONGEST_EXPRESSION: usize = 1024;
 
 /// The one decision function: the dry run, the shell, the gate and the hooks all call it.
 pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World) -> Verdict {
@@ -61,6 +66,7 @@ pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World
         provided: Default::default(),
         git_events: Vec::new(),
         fresh: Cell::new(0),
+        expressions: RefCell::default(),
         search_path: Cell::new(None),
         executed: None,
         tainting: None,
@@ -112,6 +118,8 @@ struct Judge<'a> {
     provided: [HashSet<String>; 2],
     git_events: Vec<(SegmentId, GitEvent)>,
     fresh: Cell<u32>,
+    /// By their source, and whether they ignore case.
+    expressions: RefCell<HashMap<(String, bool), Option<Expression>>>,
     /// That of the last program.
     search_path: Cell<Option<Rc<SearchPath>>>,
     /// The file that is being executed, where the gate is asking.
@@ -269,6 +277,15 @@ impl Scene for Judge<'_> {
 
     fn files_may_have_appeared(&self) -> bool {
         Runner::files_may_have_appeared(self)
+    }
+
+    fn expression(&self, source: &str, ignore_case: bool) -> Option<Expression> {
+        let mut known = self.expressions.borrow_mut();
+        let key = (source.to_owned(), ignore_case);
+        if source.len() > LONGEST_EXPRESSION || known.len() >= MOST_EXPRESSIONS {
+            return known.get(&key).cloned()?;
+        }
+        known.entry(key).or_insert_with(|| exact_expression(source, ignore_case)).clone()
     }
 
     fn afford(&self, steps: usize) -> bool {

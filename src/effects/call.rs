@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::git::{GitContext, GitEvent};
 use super::{Action, Args, Hazard, Truth, WriteMode, handlers, verbs};
-use crate::model::{Entry, Processes, Search, Segment, Unknown, Word, World, paths};
+use crate::model::{Entry, Expression, Processes, Search, Segment, Unknown, Word, World, paths};
 use crate::rules::Rules;
 use crate::rules::schema::{Prints, Tool, Verb};
 
@@ -26,6 +26,9 @@ pub trait Scene {
     fn is_vacated(&self, path: &Path, process: &Segment) -> Truth;
     /// Whether a program whose writes are not known has run, so that any path may exist by now.
     fn files_may_have_appeared(&self) -> bool;
+    /// An extended regular expression, if it is read exactly as the tools read it. Only so many are
+    /// compiled for one request.
+    fn expression(&self, source: &str, ignore_case: bool) -> Option<Expression>;
     /// A number that no other `mktemp` in this request gets.
     fn fresh(&self) -> u32;
     /// Counts costly work against the request's budget. False once that has run out.

@@ -114,7 +114,7 @@ pub(super) fn from_basic(pattern: &str) -> String {
 }
 
 /// An extended regular expression, unless it has something that the `regex` crate reads otherwise.
-pub(super) fn exact_expression(source: &str, ignore_case: bool) -> Option<Expression> {
+pub fn exact_expression(source: &str, ignore_case: bool) -> Option<Expression> {
     let is_plain = |byte: &u8| br".*+?()[]{}|^$/\-_".contains(byte);
     let escapes_plainly = source
         .split(r"\\")

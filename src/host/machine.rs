@@ -129,6 +129,7 @@ impl World for Machine<'_> {
     }
 
     fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>> {
+        self.entry(folder).filter(|it| matches!(it.kind, FileKind::Folder | FileKind::Link))?;
         let entries = fs::read_dir(folder).ok()?.take(limit.saturating_add(1));
         let describe = |entry: fs::DirEntry| {
             (entry.file_name(), entry.file_type().map_or(FileKind::File, kind_of))

@@ -1,6 +1,7 @@
 //! Names that earlier segments have freed. The overlay still shows what had them, since a removal
 //! may fail.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
@@ -10,11 +11,11 @@ use super::step::Step;
 use crate::effects::Truth;
 use crate::model::{Fate, Segment, SegmentId, paths};
 
-/// The last segment that removed, and that made, each resolved path.
+/// The last segment that removed, and that made, each resolved path. Bytes hash faster than paths.
 #[derive(Default)]
 pub(super) struct Vacancies {
-    removed: HashMap<PathBuf, SegmentId>,
-    made: HashMap<PathBuf, SegmentId>,
+    removed: HashMap<OsString, SegmentId>,
+    made: HashMap<OsString, SegmentId>,
 }
 
 impl Vacancies {
@@ -23,17 +24,17 @@ impl Vacancies {
     }
 
     pub fn remove(&mut self, step: &Step, path: &Path) {
-        self.made.remove(path);
-        self.removed.insert(path.to_owned(), step.id);
+        self.made.remove(path.as_os_str());
+        self.removed.insert(path.into(), step.id);
     }
 
     pub fn make(&mut self, step: &mut Step, path: &Path) {
         step.is_remembered |= !self.is_empty();
-        self.made.insert(path.to_owned(), step.id);
+        self.made.insert(path.into(), step.id);
     }
 
     pub fn was_made_by(&self, step: &Step, path: &Path) -> bool {
-        self.made.get(path) == Some(&step.id)
+        self.made.get(path.as_os_str()) == Some(&step.id)
     }
 }
 
@@ -48,10 +49,10 @@ impl Judge<'_> {
         if self.overlay.met_long_path.get() {
             return Truth::No;
         }
-        let removals = path.ancestors().filter_map(|it| Some((removed.get(it)?, it)));
+        let removals = path.ancestors().filter_map(|it| Some((removed.get(it.as_os_str())?, it)));
         let Some((removal, top)) = removals.max() else { return Truth::No };
         let mut gone = path.ancestors().take_while(|it| paths::is_within(it, top));
-        let remade = |path: &Path| made.get(path).copied().filter(|id| id >= removal);
+        let remade = |path: &Path| made.get(path.as_os_str()).copied().filter(|id| id >= removal);
         let has_run = |id| {
             let mut past = process.past.iter().inspect(|_| self.meter.charge(1));
             past.find(|(other, _)| *other <= id)

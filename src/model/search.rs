@@ -68,9 +68,6 @@ pub enum Filter {
 pub struct Expression(Rc<Regex>);
 
 impl Expression {
-    /// The steps that compiling one may take, besides one for each byte.
-    pub const STEPS: usize = 4000;
-
     pub fn new(source: &str, ignore_case: bool) -> Result<Self, regex::Error> {
         let mut builder = RegexBuilder::new(source);
         builder.unicode(false).case_insensitive(ignore_case).size_limit(1 << 15);

@@ -1,6 +1,7 @@
 //! Processes, signals, terminals and seccomp. All `unsafe` code lives here.
 
 pub mod files;
+pub mod heap;
 pub mod helper;
 pub mod lineage;
 #[cfg(all(target_os = "linux", feature = "layers"))]

@@ -24,12 +24,7 @@ static CALLER_IGNORED_CHILDREN: AtomicBool = AtomicBool::new(false);
 /// `count` and `values` must be the arguments of C's `main`.
 pub unsafe fn start(count: c_int, values: *mut *mut c_char) -> Vec<OsString> {
     hold_closed_streams();
-    // Memory that is given back is soon faulted in again.
-    #[cfg(target_env = "gnu")]
-    for threshold in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
-        // SAFETY: the call takes numbers.
-        unsafe { libc::mallopt(threshold, 1 << 20) };
-    }
+    super::heap::hold_on();
     // SAFETY: no handler is involved. While SIGCHLD is ignored, no child can be waited for.
     let ignored = unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) } == libc::SIG_IGN;
     CALLER_IGNORED_CHILDREN.store(ignored, Ordering::Relaxed);

@@ -4,11 +4,9 @@ use bstr::ByteSlice;
 
 use super::processes::GUARD_NAME;
 use crate::effects::call::Call;
-use crate::effects::lines::{LineSearch, Pattern, exact_expression, from_basic, variables_in};
+use crate::effects::lines::{LineSearch, Pattern, from_basic, variables_in};
 use crate::effects::{Action, Printed, Source, WriteMode, git};
-use crate::model::{
-    Expression, FileKind, Filter, Input, Part, Processes, Search, Unknown, Word, secret,
-};
+use crate::model::{FileKind, Filter, Input, Part, Processes, Search, Unknown, Word, secret};
 use crate::rules::schema::{Language, Prints};
 
 /// The programs given by `-e` and `-f` or else by the first operand, and the other operands.
@@ -209,12 +207,10 @@ fn sieved_listing(call: &Call, paths: &[Word], pattern: &Pattern) -> Option<Sear
         && end == b"\n"
         && search.sieves.len() < MOST_SIEVES
         && call.args.options.iter().all(|given| given.is("-e -E -F -i -v"));
-    let source = pattern
-        .source
-        .as_ref()
-        .filter(|it| is_plain && call.scene.afford(Expression::STEPS + it.len()))?;
+    let source = pattern.source.as_ref().filter(|_| is_plain)?;
+    let expression = call.scene.expression(source, pattern.ignore_case)?;
     let mut search = Search::clone(search);
-    search.sieves.push((exact_expression(source, pattern.ignore_case)?, !pattern.inverted));
+    search.sieves.push((expression, !pattern.inverted));
     Some(search)
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::effects::call::Call;
-use crate::effects::lines::{exact_expression, from_basic};
+use crate::effects::lines::from_basic;
 use crate::effects::{Action, WriteMode, language};
 use crate::model::{Expression, FileKind, Filter, MAX_DEPTH, Search, Unknown, Word};
 
@@ -103,11 +103,9 @@ fn compile_expressions(call: &Call, words: &[Word]) -> Vec<(usize, Expression)> 
             }
             _ => continue,
         };
-        if compiled.len() < MOST && call.scene.afford(Expression::STEPS + source.len()) {
-            let whole = format!("^({source})$");
-            compiled.extend(
-                exact_expression(&whole, test.is("-iregex")).map(|it| (words.len() - at - 2, it)),
-            );
+        if compiled.len() < MOST {
+            let whole = call.scene.expression(&format!("^({source})$"), test.is("-iregex"));
+            compiled.extend(whole.map(|it| (words.len() - at - 2, it)));
         }
     }
     compiled

@@ -6,6 +6,8 @@ use crate::effects::call::Call;
 use crate::effects::{Action, Printed, Truth};
 use crate::model::{Expression, Input, Processes, Unknown, Word};
 
+/// The most that compiling one takes, besides a step for each byte.
+const STEPS_PER_PATTERN: usize = 4000;
 pub(super) const GUARD_NAME: &str = "guardsh";
 
 pub fn kill(call: &mut Call) {
@@ -50,7 +52,7 @@ pub fn by_name(call: &mut Call) {
         if !pattern.contains(|c| r".*+?[(|^$\".contains(c)) {
             return Some(names.map(|name| name.contains(&pattern.to_lowercase())));
         }
-        call.scene.afford(Expression::STEPS + pattern.len()).then_some(())?;
+        call.scene.afford(STEPS_PER_PATTERN + pattern.len()).then_some(())?;
         match Expression::new(pattern, false) {
             Err(regex::Error::CompiledTooBig(_)) => None,
             regex => {

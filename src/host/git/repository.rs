@@ -16,6 +16,7 @@ pub struct GitRepository {
     git: Git,
     /// How many submodules deep this is.
     depth: usize,
+    worktrees: OnceCell<Vec<PathBuf>>,
     index: OnceCell<Option<Index>>,
     changes: OnceCell<Option<Rc<[Change]>>>,
     /// What git printed for each list of arguments, or `None` if it failed.
@@ -24,8 +25,8 @@ pub struct GitRepository {
 
 impl From<Git> for GitRepository {
     fn from(git: Git) -> Self {
-        let (index, changes, answers) = Default::default();
-        Self { git, depth: 0, index, changes, answers }
+        let (worktrees, index, changes, answers) = Default::default();
+        Self { git, depth: 0, worktrees, index, changes, answers }
     }
 }
 
@@ -82,7 +83,7 @@ impl Repository for GitRepository {
     }
 
     fn worktrees(&self) -> Vec<PathBuf> {
-        self.git.layout.worktrees()
+        self.worktrees.get_or_init(|| self.git.layout.worktrees()).clone()
     }
 
     fn changes(&self) -> Option<Rc<[Change]>> {
