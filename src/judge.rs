@@ -65,6 +65,7 @@ pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World
         named: HashSet::default(),
         provided: Default::default(),
         git_events: Vec::new(),
+        new_trees: Vec::new(),
         fresh: Cell::new(0),
         expressions: RefCell::default(),
         search_path: Cell::new(None),
@@ -117,6 +118,7 @@ struct Judge<'a> {
     /// The patterns of the credentials, and of the writes, that are in `verdict.needs`.
     provided: [HashSet<String>; 2],
     git_events: Vec<(SegmentId, GitEvent)>,
+    new_trees: Vec<git::NewTree>,
     fresh: Cell<u32>,
     /// By their source, and whether they ignore case.
     expressions: RefCell<HashMap<(String, bool), Option<Expression>>>,
@@ -231,9 +233,11 @@ impl Runner for Judge<'_> {
     }
 
     fn presence(&self, path: &Path) -> Presence {
+        // No build removes `.env`, so `make; [ -f .env ] || cp .env.example .env` loses nothing.
+        let is_lasting = || self.overlay.site.is_none() && self.policy.has_secret_name(path);
         if self.taken_away.iter().flatten().any(|gone| paths::is_within(path, gone)) {
             Presence::Doubtful
-        } else if Runner::files_may_have_appeared(self)
+        } else if Runner::files_may_have_appeared(self) && !is_lasting()
             || self.taken_away.contains(&None)
             || self.policy.world.entry(path).is_none()
         {
@@ -269,6 +273,14 @@ impl Scene for Judge<'_> {
         let past = Certainties::of(&process.past);
         let events = self.git_events.iter();
         events.map(|(id, event)| (event.clone(), past.get(*id) == Some(true))).collect()
+    }
+
+    fn new_tree(&self, folder: &Path, process: &Segment) -> Option<Option<PathBuf>> {
+        let tree = self.new_trees.iter().rfind(|tree| paths::is_within(folder, &tree.top))?;
+        self.meter.charge(self.git_events.len() / 4);
+        let is_sure = Certainties::of(&process.past).get(tree.made_by) == Some(true);
+        // Where there is no other repository, the command has no other to work on.
+        (is_sure || self.overlay.repository(folder).is_none()).then(|| tree.linked_to.clone())
     }
 
     fn is_vacated(&self, path: &Path, process: &Segment) -> Truth {

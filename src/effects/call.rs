@@ -21,6 +21,9 @@ pub trait Scene {
     fn contents(&self, path: &Word, process: &Segment) -> Word;
     /// What earlier segments may have done in git, and whether each surely succeeded.
     fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)>;
+    /// If `folder` is in a working tree that an earlier segment has surely started, the top of the
+    /// one that it is linked to, if any.
+    fn new_tree(&self, folder: &Path, process: &Segment) -> Option<Option<PathBuf>>;
     /// Whether an earlier segment may have removed what the world still shows at `path`. `Maybe`
     /// if something may also have made it again.
     fn is_vacated(&self, path: &Path, process: &Segment) -> Truth;

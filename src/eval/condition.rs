@@ -164,6 +164,7 @@ impl Evaluator<'_> {
     }
 
     fn binary_test(&mut self, left: &Word, operator: &str, right: &Word) -> Truth {
+        text::note_tested(left);
         if right.is_empty() {
             self.note_emptiness_test();
         }
@@ -184,6 +185,7 @@ impl Evaluator<'_> {
     }
 
     fn unary_test(&mut self, state: &mut State, operator: u8, operand: &Word) -> Truth {
+        text::note_tested(operand);
         if operand.is_empty() || b"zn".contains(&operator) {
             self.note_emptiness_test();
         }
@@ -220,11 +222,7 @@ impl Evaluator<'_> {
         let path = operand.to_path_in(&folder)?;
         let is_named = |word: &Word| !word.parts().contains(&Part::Unknown(Unknown::Name));
         let is_volatile = ["/dev", "/proc", "/sys"].iter().any(|tree| path.starts_with(tree));
-        if self.runner.files_may_have_appeared()
-            || is_volatile
-            || !is_named(operand)
-            || !is_named(&folder)
-        {
+        if is_volatile || !is_named(operand) || !is_named(&folder) {
             return None;
         }
         self.spend(64);
@@ -235,8 +233,10 @@ impl Evaluator<'_> {
         } else {
             paths::resolve_parent(world, &path)
         };
-        let Some(entry) = world.entry(&path) else { return Some(false) };
+        let may_have_changed = self.runner.files_may_have_appeared();
+        let Some(entry) = world.entry(&path) else { return (!may_have_changed).then_some(false) };
         (self.runner.presence(&path) == Presence::Intact).then_some(())?;
+        (!may_have_changed || b"ef".contains(&operator)).then_some(())?;
         let kind = entry.kind;
         if matches!((operator, kind), (b'e', _) | (b'f', FileKind::File) | (b'd', FileKind::Folder))
         {
@@ -314,7 +314,10 @@ impl Evaluator<'_> {
                 *rest = after;
                 self.unary_test(state, operator, operand)
             }
-            _ => not(first.emptiness()),
+            _ => {
+                text::note_tested(first);
+                not(first.emptiness())
+            }
         })
     }
 }

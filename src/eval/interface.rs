@@ -45,7 +45,7 @@ pub trait Runner {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
-    /// It was there before the command began, and nothing can have removed it.
+    /// It was there before the command began, and nothing is expected to have removed it.
     Intact,
     /// A segment made it, or one whose effects are not known has run.
     Likely,

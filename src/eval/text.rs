@@ -154,6 +154,13 @@ pub fn without_listings(word: &Word) -> Word {
     plain
 }
 
+/// A command that tests a search's output has thought of its being empty.
+pub fn note_tested(word: &Word) {
+    if let [Part::Unknown(Unknown::Paths(search))] = word.parts() {
+        search.may_be_empty.set(false);
+    }
+}
+
 /// The word in single quotes, so that the shell reads it back as it is.
 pub fn quote(word: &Word) -> Word {
     let mark = Word::from("'");

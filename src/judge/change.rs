@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::Judge;
 use super::git::is_lasting;
 use super::location::Location;
@@ -125,6 +127,11 @@ impl Judge<'_> {
             }
             Location::Among { search, is_derived: true } => {
                 self.change_among(step, &search, Change::Delete { recursive: true }, true);
+                if search.may_be_empty.get() && is_root_without_listing(word) {
+                    let detail = "If the search finds nothing, it would delete everything in /.";
+                    let effect = change.effect(None, Place::Unknown, Loss::Nothing);
+                    self.note(Some(step), effect, Extra::detail(Some(detail.into())));
+                }
             }
             Location::Among { search, .. } => {
                 let is_guess = word.parts().contains(&Part::Unknown(Unknown::Name));
@@ -345,4 +352,16 @@ impl Judge<'_> {
         });
         links.filter(|(_, link)| paths::is_folder(&self.overlay, link)).collect()
     }
+}
+
+/// Whether a word is like `$found/` or `$found/*`.
+fn is_root_without_listing(word: &Word) -> bool {
+    let rest = word.parts().iter().skip(1).map(|part| match part {
+        Part::Bytes(text) | Part::Glob(text) => text.as_slice(),
+        Part::Unknown(_) => b"",
+    });
+    let rest = Vec::from_iter(rest).concat();
+    let name = rest.trim_start_with(|it| it == '/');
+    rest.starts_with(b"/")
+        && (name.is_empty() || WHOLESALE.iter().any(|all| all.as_bytes() == name))
 }

@@ -27,7 +27,13 @@ impl Judge<'_> {
             if path.is("-") { Some("/dev/stdin".into()) } else { path.to_path_in(&process.cwd) };
         let Some(path) = path else { return Word::any() };
         self.descriptor(&path, process, in_full)
-            .unwrap_or_else(|| self.file_data(&paths::resolve(&self.overlay, &path), in_full))
+            .unwrap_or_else(|| self.file_data(&self.resolve_to_read(&path), in_full))
+    }
+
+    fn resolve_to_read(&self, spelled: &Path) -> PathBuf {
+        let resolved = paths::resolve(&self.overlay, spelled);
+        self.policy.note_link(spelled, &resolved);
+        resolved
     }
 
     /// What a path gives that names a descriptor or a process's environment.
@@ -102,7 +108,7 @@ impl Judge<'_> {
                 return None;
             }
         };
-        let resolved = paths::resolve(&self.overlay, &spelled);
+        let resolved = self.resolve_to_read(&spelled);
         let path = self.overlay.origin(&self.overlay.local(&resolved)?).into_owned();
         let place = match self.policy.place_to_read(&path) {
             Place::Credentials | Place::Guard if !contents => Place::Outside,

@@ -1,14 +1,26 @@
 //! What git's commands lose, and what they put in safety.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::Judge;
 use super::loss::{Certainties, Threat, Threatened};
 use super::report::Extra;
 use super::step::Step;
+use crate::effects::Truth;
 use crate::effects::git::{GitAction, GitEvent, Scope, Selection};
-use crate::model::{ChangeKind, Effect, Keep, Loss, Place, Target, Word, World, paths};
-use crate::policy::State;
+use crate::model::{ChangeKind, Effect, Keep, Loss, Place, SegmentId, Target, Word, World, paths};
+use crate::policy::{State, plainly_ignores};
+
+/// More than this many are judged as parts of the repository around them.
+const MOST_NEW_TREES: usize = 64;
+
+/// See [`GitAction::Create`].
+pub(super) struct NewTree {
+    pub top: PathBuf,
+    pub linked_to: Option<PathBuf>,
+    pub made_by: SegmentId,
+}
 
 impl Judge<'_> {
     pub(super) fn git(&mut self, step: &mut Step, action: GitAction) {
@@ -36,6 +48,11 @@ impl Judge<'_> {
             GitAction::AddWorktree { top, folder } => {
                 self.add_worktree(step, top.as_deref(), &folder)
             }
+            GitAction::Create { top, linked_to } if self.new_trees.len() < MOST_NEW_TREES => {
+                self.new_trees.push(NewTree { top, linked_to, made_by: step.id });
+                step.is_remembered = true;
+            }
+            GitAction::Create { .. } => {}
             GitAction::Record(event) => {
                 if let GitEvent::Staged { selection, untracked: true, ignored } = &event {
                     self.stages_secret(step, selection, *ignored);
@@ -184,10 +201,22 @@ impl Judge<'_> {
     }
 
     fn stages_secret(&mut self, step: &Step, selection: &Selection, even_if_ignored: bool) {
+        let (top, file) = (&selection.top, selection.top.join(".gitignore"));
+        let rewritten = match self.overlay.written(&file) {
+            _ if even_if_ignored => None,
+            None if self.vacancy(&file, &step.process) != Truth::No => Some(Rc::default()),
+            written => written.filter(|text| text.known().is_some()),
+        };
         for root in selection.roots() {
             let is_new = |path: &Path| {
                 selection.contains(path)
-                    && self.policy.is_untracked(path, &selection.top, even_if_ignored)
+                    && match &rewritten {
+                        Some(text) if plainly_ignores(text.prefix(), path, top) => false,
+                        Some(_) if self.policy.is_plainly_ignored(path, top) => {
+                            self.policy.is_untracked(path, top, true)
+                        }
+                        _ => self.policy.is_untracked(path, top, even_if_ignored),
+                    }
             };
             let named =
                 Some(root.clone()).filter(|root| self.policy.is_secret_file(root) && is_new(root));

@@ -1,5 +1,6 @@
 //! A listing of files that a program such as `find` will make.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -15,6 +16,8 @@ pub struct Search {
     pub min_depth: usize,
     pub max_depth: usize,
     pub follows_links: bool,
+    /// It stands for its whole output, and nothing has checked that there was any.
+    pub may_be_empty: Cell<bool>,
     /// What the printed listing goes through, and whether each keeps the lines that match.
     pub sieves: Vec<(Expression, bool)>,
 }
@@ -29,6 +32,7 @@ impl Search {
             min_depth: 0,
             max_depth: usize::MAX,
             follows_links: false,
+            may_be_empty: false.into(),
             sieves: Vec::new(),
         }
     }

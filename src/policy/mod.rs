@@ -10,13 +10,14 @@ mod secrets;
 mod unique;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use constraints::{Arguments, Objection};
 pub use decide::Fact;
 pub use names::is_disposable;
 pub use search::{Candidate, selects};
+pub use secrets::plainly_ignores;
 pub use unique::{Item, State, Work};
 
 use crate::model::{Situation, World};
@@ -35,6 +36,7 @@ pub struct Policy<'a> {
     meanings: RefCell<patterns::Meanings>,
     /// Whether each file with a secret's name that has been read holds one.
     holds_secret: RefCell<BTreeMap<PathBuf, bool>>,
+    linked_secrets: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Policy<'a> {
@@ -53,6 +55,7 @@ impl<'a> Policy<'a> {
             places: OnceCell::new(),
             meanings: RefCell::default(),
             holds_secret: RefCell::default(),
+            linked_secrets: RefCell::default(),
         }
     }
 }

@@ -23,7 +23,14 @@ impl Policy<'_> {
         path.file_name().is_some_and(|name| {
             is_named(name, self.rules, |files| &files.secret)
                 && !is_named(name, self.rules, |files| &files.template)
-        })
+        }) || self.linked_secrets.borrow().contains(path)
+    }
+
+    /// What a link such as `.env` leads to has that name too.
+    pub fn note_link(&self, spelled: &Path, resolved: &Path) {
+        if spelled.file_name() != resolved.file_name() && self.has_secret_name(spelled) {
+            self.linked_secrets.borrow_mut().insert(resolved.to_owned());
+        }
     }
 
     /// Whether a file is named like a secret one, and is not plainly free of secrets.
@@ -108,16 +115,9 @@ impl Policy<'_> {
     }
 
     /// Whether the top `.gitignore` ignores a file by its name. This usual case needs no process.
-    fn is_plainly_ignored(&self, path: &Path, top: &Path) -> bool {
+    pub fn is_plainly_ignored(&self, path: &Path, top: &Path) -> bool {
         let ignores = self.world.read(&top.join(".gitignore"), SAMPLE).unwrap_or_default();
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let fits = |glob: &[u8]| pattern::matches(glob, name, Default::default());
-        let last_word = ignores.lines().rev().find_map(|line| match line {
-            [b'!', spared @ ..] => fits(spared.rsplit_str("/").next()?).then_some(false),
-            [b'/', rest @ ..] => (path.parent() == Some(top) && fits(rest)).then_some(true),
-            _ => fits(line).then_some(true),
-        });
-        last_word == Some(true)
+        plainly_ignores(&ignores, path, top)
     }
 
     /// A file's state in git: none if it is tracked and clean, and untracked if git cannot tell.
@@ -129,4 +129,16 @@ impl Policy<'_> {
         let around = changes.iter().filter(|change| path.starts_with(&change.path));
         around.max_by_key(|change| change.path.as_os_str().len()).map(|change| change.kind)
     }
+}
+
+/// Whether a `.gitignore` in `top`, with these lines, ignores a file by its name.
+pub fn plainly_ignores(ignores: &[u8], path: &Path, top: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let fits = |glob: &[u8]| pattern::matches(glob, name, Default::default());
+    let last_word = ignores.lines().rev().find_map(|line| match line {
+        [b'!', spared @ ..] => fits(spared.rsplit_str("/").next()?).then_some(false),
+        [b'/', rest @ ..] => (path.parent() == Some(top) && fits(rest)).then_some(true),
+        _ => fits(line).then_some(true),
+    });
+    last_word == Some(true)
 }

@@ -1,6 +1,6 @@
 //! Commands that can leave commits with nothing that holds them.
 
-use super::{GitAction, GitEvent, Selection, record, repository, target};
+use super::{GitAction, GitEvent, Selection, record, repository, shared_target, target};
 use crate::effects::call::Call;
 use crate::effects::{Action, Printed, Truth};
 use crate::model::{Keep, Repository, Word};
@@ -18,7 +18,7 @@ pub fn branch(call: &mut Call) {
         let names: Vec<Word> = args.operands.iter().filter(|it| is_at_risk(it)).cloned().collect();
         if !names.is_empty()
             && !args.has("-r")
-            && let Some(repository) = target(call)
+            && let Some(repository) = shared_target(call)
         {
             delete_branches(call, &*repository, &names);
         }
@@ -150,7 +150,12 @@ pub(super) fn move_branch(
     revision: &Word,
 ) -> bool {
     let events = call.scene.git_events(call.process);
-    let has_committed = events.iter().any(|(event, _)| matches!(event, GitEvent::Committed { .. }));
+    let is_backed_up = |(event, surely): &&(GitEvent, bool)| match event {
+        GitEvent::Marked(start) => *surely && start == "HEAD",
+        _ => false,
+    };
+    let mut unsaved = events.iter().rev().take_while(|it| !is_backed_up(it));
+    let has_committed = unsaved.any(|(event, _)| matches!(event, GitEvent::Committed { .. }));
     let (name, Some(revision)) = (branch.map(Word::as_str), revision.as_str()) else {
         call.emit(Action::Undecided);
         return false;
@@ -236,6 +241,14 @@ pub fn update_ref(call: &mut Call) {
     }
 }
 
+pub fn tag(call: &mut Call) {
+    if let [_, start @ ..] = call.args.operands.as_slice()
+        && call.args.options.iter().all(|given| given.is("-a -s -m -f"))
+    {
+        record(call, GitEvent::Marked(start.first().map_or("HEAD".into(), Word::to_string)));
+    }
+}
+
 pub fn merge(call: &mut Call) {
     for name in call.args.operands.clone() {
         record(call, GitEvent::Merged(name.to_string()));
@@ -272,7 +285,7 @@ pub fn stash(call: &mut Call) {
             }
         }
         Some(verb @ ("drop" | "clear")) => {
-            if let Some(repository) = target(call) {
+            if let Some(repository) = shared_target(call) {
                 drop_stashes(call, &*repository, verb == "drop");
             }
         }

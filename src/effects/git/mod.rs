@@ -37,6 +37,11 @@ pub enum GitAction {
         top: Option<PathBuf>,
         folder: Word,
     },
+    /// Starts a working tree in an empty folder, which may be linked to the one at `linked_to`.
+    Create {
+        top: PathBuf,
+        linked_to: Option<PathBuf>,
+    },
     /// Changes what later segments would lose.
     Record(GitEvent),
 }
@@ -161,7 +166,28 @@ fn repository(call: &Call) -> Option<Rc<dyn Repository>> {
     let is_it = |found: &Rc<dyn Repository>| {
         folder == found.top() || folder.starts_with(found.common_dir())
     };
-    call.world().repository(&folder).filter(|found| named.is_none() || is_it(found))
+    let found = call.world().repository(&folder).filter(|found| named.is_none() || is_it(found));
+    found.filter(|_| call.scene.new_tree(&folder, call.process).is_none())
+}
+
+/// The repository whose branches and stashes a harmful command works on.
+fn shared_target(call: &mut Call) -> Option<Rc<dyn Repository>> {
+    target(call).or_else(|| {
+        let folder = paths::resolve(call.world(), &call.cwd.to_path()?);
+        call.world().repository(&call.scene.new_tree(&folder, call.process)??)
+    })
+}
+
+/// Notes a new working tree, unless the folder holds something already.
+fn create(call: &mut Call, folder: &Word, linked_to: Option<PathBuf>) {
+    let top = call.path(folder).map(|it| paths::resolve(call.world(), &it));
+    if let Some(top) = top.filter(|it| call.world().list(it, 0).is_none_or(|all| all.is_empty())) {
+        call.emit(Action::Git(GitAction::Create { top, linked_to }));
+    }
+}
+
+pub(super) fn init(call: &mut Call) {
+    create(call, &call.args.operands.first().cloned().unwrap_or(".".into()), None);
 }
 
 /// The repository that a harmful command works on. Says so if that cannot be known.

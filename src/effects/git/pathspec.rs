@@ -7,6 +7,8 @@ use bstr::ByteSlice;
 use crate::effects::call::Call;
 use crate::model::{FileKind, Word, paths, pattern};
 
+const LONGEST_TOP: usize = 1024;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     pub top: PathBuf,
@@ -64,9 +66,13 @@ impl Selection {
             let (magic, rest) = split_magic(text);
             let base = if magic.contains(&b'/') || magic.contains_str("top") { top } else { &cwd };
             let written = paths::from_bytes(rest);
-            let spec = written
-                .strip_prefix(top)
-                .map_or_else(|_| Spec::new(base, written), |it| Spec::new(top, it));
+            // git takes an absolute path that leads to the working tree through links.
+            let mut above = written
+                .ancestors()
+                .filter(|it| it.is_absolute() && paths::as_bytes(it).len() <= LONGEST_TOP);
+            let spelled_top = above.find(|it| paths::resolve(call.world(), it) == top);
+            let inside = spelled_top.and_then(|it| written.strip_prefix(it).ok());
+            let spec = inside.map_or_else(|| Spec::new(base, written), |it| Spec::new(top, it));
             let is_file =
                 call.world().entry(&spec.path).is_none_or(|entry| entry.kind != FileKind::Folder);
             selection.is_named &= is_file && word.matched.is_none() && spec.pattern.is_none();

@@ -49,6 +49,7 @@ pub fn transfer(call: &mut Call) {
         let named_after = url.split(|byte| byte == b'/' || byte == b':').pop().unwrap_or_default();
         let default = named_after.replace(b".git", &Word::default());
         let folder = args.operand("FOLDER").first().cloned().unwrap_or(default);
+        super::create(call, &folder, None);
         call.emit(Action::MakeFolder(folder));
     }
 }

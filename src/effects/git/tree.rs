@@ -207,10 +207,17 @@ pub fn remove(call: &mut Call) {
 }
 
 /// `worktree add`, with the operand `FOLDER`, and `worktree remove`, which without `--force`
-/// refuses to lose a change.
+/// refuses to lose a change, but takes ignored files with it.
 pub fn worktree(call: &mut Call) {
     if let [folder] = call.args.operand("FOLDER") {
-        let (folder, top) = (folder.clone(), repository(call).map(|it| it.top().to_owned()));
+        let (folder, repository) = (folder.clone(), repository(call));
+        if let Some((branch, repository)) = call.args.value("-B").cloned().zip(repository.as_ref())
+        {
+            let start = call.args.operand("REVISION").first().cloned().unwrap_or("HEAD".into());
+            move_branch(call, &**repository, Some(&branch), &start);
+        }
+        let top = repository.map(|it| it.top().to_owned());
+        super::create(call, &folder, top.clone());
         return call.emit(Action::Git(GitAction::AddWorktree { top, folder }));
     }
     let Some(name) = call.args.operands.first().cloned() else { return };
@@ -221,5 +228,18 @@ pub fn worktree(call: &mut Call) {
         by_name.filter(|_| call.entry(&name).is_none()).map_or(name, |tree| tree.as_path().into());
     if call.args.has("-f") && (call.entry(&path).is_some() || path.known().is_none()) {
         call.emit(Action::Delete { path, recursive: true });
+    } else if let Some(top) = call.path(&path).map(|it| paths::resolve(call.world(), &it))
+        && call.world().repository(&top).is_some_and(|it| it.top() == top)
+    {
+        discard(call, Selection::everything(&top), Scope { ignored: true, ..Scope::default() });
+    }
+}
+
+/// With `--force`, `submodule update` checks each one out over its edits.
+pub fn submodule_update(call: &mut Call) {
+    let Some(repository) = call.args.has("-f").then(|| target(call)).flatten() else { return };
+    let named = select(call, &*repository, &call.args.operands);
+    for top in repository.submodules().iter().filter(|top| named.contains(top)) {
+        discard(call, Selection::everything(top), edits());
     }
 }

@@ -47,12 +47,11 @@ pub fn find(call: &mut Call) {
         let filter =
             if selected.is_some() { filter } else { Filter::All(vec![filter, Filter::Select]) };
         let search = |roots| Search {
-            roots,
             filter,
             min_depth,
             max_depth,
             follows_links,
-            sieves: Vec::new(),
+            ..Search::beneath(roots, Filter::Unknown)
         };
         Word::unknown(
             roots.clone().map_or(Unknown::Any, |roots| Unknown::Paths(Rc::new(search(roots)))),

@@ -52,6 +52,13 @@ pub fn dirname(call: &mut Call) {
     call.prints_lines(&call.args.operands.iter().map(parent).collect::<Vec<_>>());
 }
 
+/// Whether the folder that would hold `path` is surely missing. A script on disk may expect that.
+fn lacks_folder(call: &Call, path: &Word) -> bool {
+    let is_missing = |folder: &Path| !paths::is_folder(call.world(), folder);
+    !(call.process.on_disk || call.scene.files_may_have_appeared())
+        && call.path(path).is_some_and(|it| it.parent().is_some_and(is_missing))
+}
+
 /// `realpath` and `readlink`.
 pub fn realpath(call: &mut Call) {
     let resolves = call.name == "realpath" || call.args.has("-f -e -m");
@@ -65,7 +72,10 @@ pub fn realpath(call: &mut Call) {
         });
         resolved.map_or_else(Word::any, |path| path.as_path().into())
     };
-    call.prints_lines(&call.args.operands.iter().map(resolve).collect::<Vec<_>>());
+    let succeeds = |word: &&Word| {
+        call.args.has("-m -s") || word.known().is_none() || !lacks_folder(call, word)
+    };
+    call.prints_lines(&call.args.operands.iter().filter(succeeds).map(resolve).collect::<Vec<_>>());
 }
 
 pub fn mktemp(call: &mut Call) {
@@ -90,10 +100,9 @@ pub fn mktemp(call: &mut Call) {
     path.push(Part::Unknown(Unknown::Fresh(call.scene.fresh())));
     end.into_iter().for_each(|end| path.append(&template.skip(end)));
     args.values("--suffix").for_each(|suffix| path.append(suffix));
-    let is_missing = |folder: &Path| !paths::is_folder(call.world(), folder);
-    let is_certain =
-        !(args.has("-u") || call.process.on_disk || call.scene.files_may_have_appeared());
-    if is_certain && call.path(&path).is_some_and(|it| it.parent().is_some_and(is_missing)) {
+    // Only BSD's takes a template without them, as the start of a name.
+    let lacks_xs = end.is_none() && template.known().is_some() && cfg!(target_os = "linux");
+    if lacks_xs && !call.process.on_disk || !args.has("-u") && lacks_folder(call, &path) {
         // It fails, and whatever uses its output gets none.
         return call.prints_lines(&[]);
     }

@@ -18,7 +18,7 @@ use super::state::{Fields, Flow, Opt, State};
 use super::streams::Opened;
 use super::text::{self, WordExt};
 use super::variables::Entry;
-use crate::model::{Part, Word, paths, pattern};
+use crate::model::{Part, Search, Unknown, Word, paths, pattern};
 use crate::syntax::{self, Element, Piece, Quoting};
 
 /// Linux would not start a program with this many.
@@ -62,6 +62,17 @@ impl Expansion {
 
     fn push(&mut self, word: Word, mode: Mode) {
         self.chunks.push(Chunk::Text(word, mode));
+    }
+
+    fn push_output(&mut self, output: &Word, mode: Mode) {
+        let mut word = substitution(output);
+        if let [Part::Unknown(Unknown::Paths(search))] = word.parts()
+            && (mode == Mode::Quoted || !self.splits)
+        {
+            let search = Search { may_be_empty: true.into(), ..Search::clone(search) };
+            word = Word::unknown(Unknown::Paths(search.into())).tainted(&word.taint);
+        }
+        self.push(word, mode);
     }
 
     /// One word, with `quote` applied to what was quoted.
@@ -219,7 +230,7 @@ impl Evaluator<'_> {
                 Piece::Command(body) => {
                     let output =
                         self.capture(state, &mut |this, inner| this.substituted(inner, body));
-                    out.push(substitution(&output), result);
+                    out.push_output(&output, result);
                 }
                 Piece::LateCommand(text) => {
                     self.spend(text.len() / 8);
@@ -230,7 +241,7 @@ impl Evaluator<'_> {
                             }
                             _ => this.script(inner, text, false),
                         });
-                    out.push(substitution(&output), result);
+                    out.push_output(&output, result);
                 }
                 Piece::LateText(text) => {
                     out.push(self.late_text(state, text, Quoting::Operand), Mode::Quoted)

@@ -36,7 +36,10 @@ impl Found {
     fn is_missing(&self, colon: bool) -> Option<bool> {
         match self {
             Self::Unset => Some(true),
-            Self::Text(word) if colon => word.emptiness(),
+            Self::Text(word) if colon => {
+                text::note_tested(word);
+                word.emptiness()
+            }
             // A summary of several values may stand for an unset one too.
             Self::Text(word) => (word.parts() != [Part::Unknown(Unknown::Any)]).then_some(false),
             Self::List { fields, .. } if fields.loose_from == Some(0) => None,

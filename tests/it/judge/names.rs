@@ -148,3 +148,36 @@ fn a_script_that_is_cut_short_is_reported() {
     assert!(fixture.guardsh(&["-c", "bash busy.sh"]).status.success());
     assert!(text(&fixture.guardsh(&["log", "--json"]).stdout).contains("unread-script"));
 }
+
+#[test]
+fn a_link_hides_neither_work_from_git_nor_a_secret() {
+    let fixture = Fixture::furnished();
+    symlink("project", fixture.home.join("current")).unwrap();
+    fixture.write("../envs/staging", "DB_PASSWORD=h7Kq2mXw9ZpLr4Tn\n");
+    symlink("../envs/staging", fixture.project.join(".env.staging")).unwrap();
+    expect(
+        &fixture,
+        "ask",
+        &[
+            "git restore ~/current/src",
+            "git clean -fd ~/current/data",
+            "cat .env.staging",
+            "grep PASSWORD <.env.staging",
+        ],
+    );
+    expect(&fixture, "allow", &["git restore ~/current/docs", ". ./.env.staging && make"]);
+}
+
+#[test]
+fn other_working_trees_lose_nothing_unasked() {
+    let fixture = Fixture::furnished();
+    fixture.git("worktree add -q ../topic main");
+    let topic = fixture.home.join("topic");
+    fixture.git(&format!("-c protocol.file.allow=always submodule add -q {} lib", topic.display()));
+    let commands = ["git worktree remove ../topic", "git submodule update --init --force"];
+    expect(&fixture, "allow", &commands);
+    fixture.write("../topic/.env", "A=1\n");
+    fixture.write("lib/README.md", "An edit.\n");
+    expect(&fixture, "ask", &commands);
+    expect(&fixture, "allow", &["git submodule update --init", "git submodule update -f docs"]);
+}
