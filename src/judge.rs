@@ -14,6 +14,7 @@ mod network;
 mod overlay;
 mod program;
 mod report;
+mod scene;
 mod search_path;
 mod step;
 mod strict;
@@ -26,15 +27,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use loss::Certainties;
 use meter::Meter;
 use overlay::Overlay;
 use search_path::SearchPath;
 use step::Step;
 
 use crate::effects::git::GitEvent;
-use crate::effects::lines::exact_expression;
-use crate::effects::{Action, Scene, Truth, WriteMode};
+use crate::effects::{Action, WriteMode};
 use crate::eval::{self, Budget, Outcome, Presence, Problem, Runner, Shell};
 use crate::model::{
     Decision, Effect, Expression, Finding, Keep, Origin, Output, Request, Script, SecretVariable,
@@ -43,10 +42,6 @@ use crate::model::{
 pub use crate::policy::is_disposable;
 use crate::policy::{Arguments, Policy};
 use crate::rules::Rules;
-
-/// A filter past these limits may let any file through.
-const MOST_EXPRESSIONS: usize = 256;
-const LONGEST_EXPRESSION: usize = 1024;
 
 /// The one decision function: the dry run, the shell, the gate and the hooks all call it.
 pub fn judge(request: &Request, rules: &Rules, at: &Situation, world: &dyn World) -> Verdict {
@@ -237,7 +232,7 @@ impl Runner for Judge<'_> {
         let is_lasting = || self.overlay.site.is_none() && self.policy.has_secret_name(path);
         if self.taken_away.iter().flatten().any(|gone| paths::is_within(path, gone)) {
             Presence::Doubtful
-        } else if Runner::files_may_have_appeared(self) && !is_lasting()
+        } else if self.files_may_have_appeared() && !is_lasting()
             || self.taken_away.contains(&None)
             || self.policy.world.entry(path).is_none()
         {
@@ -253,59 +248,5 @@ impl Runner for Judge<'_> {
 
     fn leave(&mut self, secret_variables: Vec<SecretVariable>) {
         self.verdict.secret_variables = secret_variables;
-    }
-}
-
-impl Scene for Judge<'_> {
-    fn world(&self) -> &dyn World {
-        &self.overlay
-    }
-
-    fn rules(&self) -> &Rules {
-        self.policy.rules
-    }
-
-    fn contents(&self, path: &Word, process: &Segment) -> Word {
-        self.data(path, process, true)
-    }
-
-    fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)> {
-        let past = Certainties::of(&process.past);
-        let events = self.git_events.iter();
-        events.map(|(id, event)| (event.clone(), past.get(*id) == Some(true))).collect()
-    }
-
-    fn new_tree(&self, folder: &Path, process: &Segment) -> Option<Option<PathBuf>> {
-        let tree = self.new_trees.iter().rfind(|tree| paths::is_within(folder, &tree.top))?;
-        self.meter.charge(self.git_events.len() / 4);
-        let is_sure = Certainties::of(&process.past).get(tree.made_by) == Some(true);
-        // Where there is no other repository, the command has no other to work on.
-        (is_sure || self.overlay.repository(folder).is_none()).then(|| tree.linked_to.clone())
-    }
-
-    fn is_vacated(&self, path: &Path, process: &Segment) -> Truth {
-        self.vacancy(path, process)
-    }
-
-    fn files_may_have_appeared(&self) -> bool {
-        Runner::files_may_have_appeared(self)
-    }
-
-    fn expression(&self, source: &str, ignore_case: bool) -> Option<Expression> {
-        let mut known = self.expressions.borrow_mut();
-        let key = (source.to_owned(), ignore_case);
-        if source.len() > LONGEST_EXPRESSION || known.len() >= MOST_EXPRESSIONS {
-            return known.get(&key).cloned()?;
-        }
-        known.entry(key).or_insert_with(|| exact_expression(source, ignore_case)).clone()
-    }
-
-    fn afford(&self, steps: usize) -> bool {
-        self.meter.charge(steps);
-        self.meter.is_within_steps()
-    }
-
-    fn fresh(&self) -> u32 {
-        self.fresh.replace(self.fresh.get() + 1)
     }
 }

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use crate::effects::call::Call;
 use crate::model::{FileKind, Word, paths, pattern};
 
+/// No longer start of a pathspec is looked up.
 const LONGEST_TOP: usize = 1024;
 
 #[derive(Clone, Debug, Default, PartialEq)]
