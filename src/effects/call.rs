@@ -20,7 +20,7 @@ pub trait Scene {
     /// What `process` gets from reading `path`, where `-` is its standard input.
     fn contents(&self, path: &Word, process: &Segment) -> Word;
     /// What earlier segments may have done in git, and whether each surely succeeded.
-    fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)>;
+    fn git_events(&self, process: &Segment) -> Vec<(&GitEvent, bool)>;
     /// If `folder` is in a working tree that an earlier segment has surely started, the top of the
     /// one that it is linked to, if any.
     fn new_tree(&self, folder: &Path, process: &Segment) -> Option<Option<PathBuf>>;

@@ -28,10 +28,11 @@ impl Scene for Judge<'_> {
         self.data(path, process, true)
     }
 
-    fn git_events(&self, process: &Segment) -> Vec<(GitEvent, bool)> {
+    fn git_events(&self, process: &Segment) -> Vec<(&GitEvent, bool)> {
+        self.meter.charge(self.git_events.len() / 2);
         let past = Certainties::of(&process.past);
         let events = self.git_events.iter();
-        events.map(|(id, event)| (event.clone(), past.get(*id) == Some(true))).collect()
+        events.map(|(id, event)| (event, past.get(*id) == Some(true))).collect()
     }
 
     fn new_tree(&self, folder: &Path, process: &Segment) -> Option<Option<PathBuf>> {

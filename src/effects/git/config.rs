@@ -84,7 +84,9 @@ pub(super) fn lookup(call: &Call, key: &str) -> Option<Word> {
         .map(|(_, it)| it.clone());
     let set_earlier = || {
         call.scene.git_events(call.process).into_iter().rev().find_map(|(event, _)| match event {
-            GitEvent::Configured(own, value) if own.eq_ignore_ascii_case(key) => Some(value),
+            GitEvent::Configured(own, value) if own.eq_ignore_ascii_case(key) => {
+                Some(value.clone())
+            }
             _ => None,
         })
     };

@@ -84,7 +84,7 @@ fn delete_branches(call: &mut Call, repository: &dyn Repository, names: &[Word])
 
 /// Whether an earlier segment commits to the branch, and none since puts that commit elsewhere.
 fn holds_new_commit(
-    events: &[(GitEvent, bool)],
+    events: &[(&GitEvent, bool)],
     repository: &dyn Repository,
     branch: &str,
 ) -> bool {
@@ -116,7 +116,7 @@ fn drop_new_commit(call: &mut Call, repository: &dyn Repository, name: &str) -> 
     discard_committed(call, repository);
     let top = repository.top().to_owned();
     // What came out of a stash is in no file yet, so the gate is left to keep the new commit.
-    let keep = if events.iter().any(|(event, _)| *event == GitEvent::Unsaved) {
+    let keep = if events.iter().any(|(event, _)| **event == GitEvent::Unsaved) {
         Keep::Head { repository: top }
     } else {
         Keep::Reference { repository: top, name: name.to_owned() }
@@ -150,7 +150,7 @@ pub(super) fn move_branch(
     revision: &Word,
 ) -> bool {
     let events = call.scene.git_events(call.process);
-    let is_backed_up = |(event, surely): &&(GitEvent, bool)| match event {
+    let is_backed_up = |(event, surely): &&(&GitEvent, bool)| match event {
         GitEvent::Marked(start) => *surely && start == "HEAD",
         _ => false,
     };

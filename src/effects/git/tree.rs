@@ -191,7 +191,8 @@ pub fn unpack(call: &mut Call, folder: &Word) {
         if let GitEvent::Archived { selection, revision } = event
             && folder.as_ref() == Some(&selection.top)
         {
-            discard(call, selection, Scope { overwritten_by: Some(revision), ..edits() });
+            let scope = Scope { overwritten_by: Some(revision.clone()), ..edits() };
+            discard(call, selection.clone(), scope);
         }
     }
 }

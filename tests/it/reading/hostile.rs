@@ -140,6 +140,7 @@ fn work_outside_the_shell_is_bounded_too() {
         "grep -r a build\n".repeat(1500),
         format!("{}x", "env ".repeat(100_000)),
         numbered(3000, |n| format!("pkill 'a.*{n}'")),
+        format!("git init\n{}", "git merge a; tar xf a\n".repeat(20_000)),
     ] {
         let objections = objections(&fixture, &text);
         assert!(objections.iter().any(|rule| rule == TOO_COMPLEX), "{text:.60}: {objections:?}");
