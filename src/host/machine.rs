@@ -65,7 +65,9 @@ impl<'a> Machine<'a> {
         self.entry(&top.join(".git"))?;
         let workspace = self.session.map(|session| session.workspace.as_path());
         let mut repositories = self.repositories.borrow_mut();
-        let open = || Git::at(top, workspace).map(|git| Rc::new(git.into()));
+        let earlier = || self.session.map(|it| Rc::clone(&it.recollection)).unwrap_or_default();
+        let open =
+            || Some(Rc::new(GitRepository::from(Git::at(top, workspace)?).recalling(earlier())));
         repositories.entry(top.into()).or_insert_with(open).clone()
     }
 }

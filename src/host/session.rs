@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
@@ -47,6 +48,7 @@ pub struct Session {
     choices: Choices,
     run: OnceCell<Run>,
     running_since: Cell<Option<u64>>,
+    pub(super) recollection: Rc<git::Recollection>,
 }
 
 #[derive(Debug, Default)]
@@ -170,6 +172,7 @@ impl Session {
             choices,
             run: OnceCell::new(),
             running_since: Cell::new(None),
+            recollection: Rc::default(),
         })
     }
 
@@ -191,6 +194,7 @@ impl Session {
             choices: Choices::default(),
             run: run.into(),
             running_since: Cell::new(None),
+            recollection: Rc::default(),
         }
     }
 
@@ -298,6 +302,7 @@ impl Session {
     pub fn end_command(&self) {
         self.outlive_command();
         self.running_since.set(None);
+        self.recollection.forget();
     }
 
     /// The same, in a process that goes on to guard the command's background jobs. To this process,

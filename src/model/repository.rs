@@ -14,6 +14,8 @@ pub trait Repository {
     fn worktrees(&self) -> Vec<PathBuf>;
     /// Everything in the working tree that `HEAD` does not hold, inside submodules too.
     fn changes(&self) -> Option<Rc<[Change]>>;
+    /// The same, where only one file's state is wanted. That of others may be out of date.
+    fn changes_for(&self, file: &Path) -> Option<Rc<[Change]>>;
     /// The absolute paths of the checked-out submodules. Starts no process if there are none.
     fn submodules(&self) -> Vec<PathBuf>;
     /// All configuration in force, lowest priority first, with keys as `git config -l` gives them.

@@ -64,15 +64,26 @@ impl Policy<'_> {
             }
         }
         match repository {
-            Some(repository) => self.add_changes(&*repository, path, &mut work),
+            Some(repository) => self.add_changes(&*repository, path, entry.kind, &mut work),
             None if is_within(path, &self.at.workspace, self.rules, |files| &files.output) => {}
             None => self.walk(path, State::Unversioned, &BTreeSet::new(), &mut work),
         }
         work
     }
 
-    fn add_changes(&self, repository: &dyn Repository, path: &Path, work: &mut Work) {
-        let Some(changes) = repository.changes() else {
+    fn add_changes(
+        &self,
+        repository: &dyn Repository,
+        path: &Path,
+        kind: FileKind,
+        work: &mut Work,
+    ) {
+        let changes = if kind == FileKind::File {
+            repository.changes_for(path)
+        } else {
+            repository.changes()
+        };
+        let Some(changes) = changes else {
             return self.walk(path, State::Unversioned, &BTreeSet::new(), work);
         };
         let inside = changes.iter().filter(|change| change.path.starts_with(path));

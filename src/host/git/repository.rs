@@ -9,6 +9,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::Git;
+use super::recollection::{Recollection, Stamp};
 use super::status::{self, Index, LIST_INDEX};
 use crate::model::{Change, MAX_DEPTH, Repository};
 
@@ -16,6 +17,7 @@ pub struct GitRepository {
     git: Git,
     /// How many submodules deep this is.
     depth: usize,
+    recollection: Rc<Recollection>,
     worktrees: OnceCell<Vec<PathBuf>>,
     index: OnceCell<Option<Index>>,
     changes: OnceCell<Option<Rc<[Change]>>>,
@@ -25,12 +27,17 @@ pub struct GitRepository {
 
 impl From<Git> for GitRepository {
     fn from(git: Git) -> Self {
-        let (worktrees, index, changes, answers) = Default::default();
-        Self { git, depth: 0, worktrees, index, changes, answers }
+        let (recollection, worktrees, index, changes, answers) = Default::default();
+        Self { git, depth: 0, recollection, worktrees, index, changes, answers }
     }
 }
 
 impl GitRepository {
+    /// Shares what git says with the other judgements of a command.
+    pub fn recalling(self, recollection: Rc<Recollection>) -> Self {
+        Self { recollection, ..self }
+    }
+
     fn ask(&self, command: &str, operands: &[OsString]) -> Option<Rc<str>> {
         let question = [&[command.into()], operands].concat();
         let ask = || self.git.call(command).args(operands).text().ok().map(Rc::from);
@@ -87,7 +94,18 @@ impl Repository for GitRepository {
     }
 
     fn changes(&self) -> Option<Rc<[Change]>> {
-        self.changes.get_or_init(|| self.read_changes().map(Rc::from)).clone()
+        let read = || {
+            let stamp = Stamp::of(&self.git.layout);
+            let changes: Rc<[Change]> = self.read_changes()?.into();
+            self.recollection.note(stamp, Rc::clone(&changes));
+            Some(changes)
+        };
+        self.changes.get_or_init(read).clone()
+    }
+
+    fn changes_for(&self, file: &Path) -> Option<Rc<[Change]>> {
+        let earlier = || self.recollection.listing(file, &self.git.layout);
+        self.changes.get().is_none().then(earlier).flatten().or_else(|| self.changes())
     }
 
     fn submodules(&self) -> Vec<PathBuf> {

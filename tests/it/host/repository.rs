@@ -166,3 +166,26 @@ fn nothing_that_a_repository_controls_is_run_and_nothing_is_written() {
     bash(&fixture, "git status >/dev/null 2>&1 || true");
     assert!(fixture.exists("../sprung"), "the traps catch an ordinary git");
 }
+
+#[test]
+fn git_is_asked_again_only_where_its_last_answer_could_hide_work() {
+    let fixture = Fixture::furnished();
+    let session = super::session(&fixture);
+    let answer = |file: &str| {
+        let repository = session.machine().repository(&fixture.project).unwrap();
+        repository.changes_for(&fixture.project.join(file)).unwrap()
+    };
+    let is_edited = |file: &str| {
+        let changes = answer(file);
+        let change = changes.iter().find(|it| it.path.ends_with(file)).unwrap();
+        matches!(change.kind, ChangeKind::Edited { .. })
+    };
+    let first = answer("notes.txt");
+    assert!(Rc::ptr_eq(&first, &answer("app.log")));
+    session.end_command();
+    assert!(!Rc::ptr_eq(&first, &answer("notes.txt")));
+    bash(&fixture, "echo edit >>README.md");
+    assert!(is_edited("README.md"));
+    bash(&fixture, "git add -f app.log");
+    assert!(is_edited("app.log"));
+}
