@@ -32,7 +32,7 @@ const DIALECT: ParseOptions = ParseOptions {
 
 impl Json {
     pub fn parse(text: &str) -> Result<Self> {
-        let body = text.strip_prefix(BOM).unwrap_or(text);
+        let body = text.trim_prefix(BOM);
         let root = CstRootNode::parse(body, &DIALECT)?;
         let object = root.object_value_or_create().context("it is not a JSON object")?;
         Ok(Self { root, object, has_bom: body.len() < text.len() })

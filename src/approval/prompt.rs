@@ -54,7 +54,7 @@ impl Prompt {
 
     /// Ctrl-C, a terminal that has gone and any failure mean no.
     pub fn answer(&mut self) -> Answer {
-        let said = self.helper.take().map(Helper::result).unwrap_or_default();
+        let said = self.helper.take().map_or_default(Helper::result);
         let (choice, note) = serde_json::from_slice(&said).unwrap_or((Choice::No, None));
         Answer { choice, note, approver: self.approver.clone() }
     }

@@ -171,7 +171,7 @@ fn consult(approver: &Endpoint, inquiry: &Inquiry, patience: Duration) -> Result
     let name = endpoint::name(approver);
     let ask = || -> Result<Answer> {
         let reply = endpoint::call(approver, &serde_json::to_vec(inquiry)?, patience)?;
-        let reply = reply.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reply);
+        let reply = reply.trim_prefix("\u{feff}".as_bytes());
         serde_json::from_slice(reply).with_context(|| format!("{name}: its reply is no answer"))
     };
     let answer = ask().map_err(|error| format!("{error:#}"))?;

@@ -137,7 +137,7 @@ impl Closing {
     pub fn sentence(&self, reference: &Reference) -> String {
         let detail = self.detail.as_deref().unwrap_or_default();
         let by = self.approver.as_ref().filter(|_| !self.is_yours);
-        let by = by.map(|approver| format!(" by {approver}")).unwrap_or_default();
+        let by = by.map_or_default(|approver| format!(" by {approver}"));
         let late = format!("`guardsh approve {reference}` lets its next try through.");
         match self.outcome {
             Outcome::Approved | Outcome::Allowed => format!("Approved{by} {detail}."),

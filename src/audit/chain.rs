@@ -136,8 +136,7 @@ pub fn files(state: &Path) -> io::Result<Vec<u64>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
     };
-    let number =
-        |name: &str| name.strip_prefix("audit-")?.strip_suffix(".jsonl")?.parse::<u64>().ok();
+    let number = |name: &str| name.strip_circumfix("audit-", ".jsonl")?.parse::<u64>().ok();
     let mut numbers = Vec::new();
     for entry in entries {
         numbers.extend(entry?.file_name().to_str().and_then(number));

@@ -106,7 +106,7 @@ impl Record {
             Form::Tool { arguments, .. } => serde_json::to_vec(arguments).unwrap_or_default(),
             Form::Program { .. } => Vec::new(),
         };
-        (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into_owned())
+        (!text.is_empty()).then(|| String::from_utf8_lossy_owned(text))
     }
 
     /// The request, to be judged again. Its secrets are gone.
@@ -253,7 +253,7 @@ impl RecordedFinding {
                 reason: redactor.text(&finding.reason),
                 safer: finding.safer.as_ref().map(|safer| redactor.text(safer)),
                 segment: rendered.entry(finding.segment).or_insert_with(render).clone(),
-                arguments: hazard.map(|segment| arguments(segment, redactor)).unwrap_or_default(),
+                arguments: hazard.map_or_default(|segment| arguments(segment, redactor)),
             }
         };
         findings.iter().map(|finding| record(finding)).collect()

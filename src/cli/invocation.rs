@@ -133,5 +133,5 @@ impl<'a> Invocation<'a> {
 
 fn long_option(word: &OsString) -> Option<&str> {
     let name = word.to_str()?.strip_prefix('-')?;
-    Some(name.strip_prefix('-').unwrap_or(name)).filter(|name| LONG.contains(name))
+    Some(name.trim_prefix('-')).filter(|name| LONG.contains(name))
 }

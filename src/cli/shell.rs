@@ -93,7 +93,7 @@ fn identity(name: &OsStr) -> Result<(Flavour, OsString)> {
         _ => Flavour::Bash,
     };
     let base = Path::new(name).file_name().unwrap_or_default().as_bytes();
-    if matches!(base.strip_prefix(b"-").unwrap_or(base), b"sh" | b"dash" | b"bash") {
+    if matches!(base.trim_prefix(b"-"), b"sh" | b"dash" | b"bash") {
         return Ok((flavour, name.into()));
     }
     // A leading dash makes a login shell.

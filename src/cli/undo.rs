@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<u8> {
     };
     writeln!(out, "{}", heading(&plan.loss, &local_zone()))?;
     for Step { verb, path, detail } in plan.steps() {
-        let path = path.map(|path| format!("{} ", relative(&path, &cwd))).unwrap_or_default();
+        let path = path.map_or_default(|path| format!("{} ", relative(&path, &cwd)));
         writeln!(out, "  {verb:7} {}", format!("{path}{detail}").trim_end())?;
     }
     let mut failures = plan.problems.clone();
@@ -141,6 +141,6 @@ fn json(loss: &Loss) -> serde_json::Value {
 }
 
 fn relative(path: &Path, cwd: &Path) -> String {
-    let beneath = path.strip_prefix(cwd).ok().filter(|rest| !rest.as_os_str().is_empty());
+    let beneath = path.strip_prefix(cwd).ok().filter(|rest| !rest.is_empty());
     host::shown(beneath.unwrap_or(path))
 }

@@ -12,7 +12,7 @@ pub fn host(address: &Word) -> Option<String> {
     let (text, is_whole) = readable(address);
     let (has_scheme, rest) = match text.split_once_str("://") {
         Some((scheme, rest)) if is_scheme(scheme) => (true, rest),
-        _ => (false, text.strip_prefix(b"//").unwrap_or(&text)),
+        _ => (false, text.trim_prefix(b"//")),
     };
     let end = rest.find_byteset(b"/?#");
     // Until the authority ends, unknown text can add `.evil.example` or `@evil.example`.
@@ -79,7 +79,7 @@ fn is_scheme(text: &[u8]) -> bool {
 fn canonical(name: &str) -> Option<String> {
     match url::Host::parse(name).ok()? {
         url::Host::Domain(domain) => {
-            let domain = domain.strip_suffix('.').unwrap_or(&domain);
+            let domain = domain.trim_suffix('.');
             let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
             (!domain.is_empty() && domain.bytes().all(is_plain)).then(|| domain.to_owned())
         }
@@ -123,7 +123,7 @@ pub fn remote_path(operand: &Word) -> Option<(Word, Word)> {
                 b'[' | b']' => in_brackets = byte == b'[',
                 b':' if !in_brackets => {
                     let rest = bytes.get(index + 1..)?;
-                    let mut path = Word::from(rest.strip_prefix(b":").unwrap_or(rest));
+                    let mut path = Word::from(rest.trim_prefix(b":"));
                     parts.for_each(|part| path.push(part.clone()));
                     return (!host.is_empty()).then(|| (host, path.tainted(&operand.taint)));
                 }

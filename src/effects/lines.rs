@@ -90,7 +90,7 @@ fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 /// The names in each `$NAME` and `${NAME}` of a template.
 pub(super) fn variables_in(template: &[u8]) -> impl Iterator<Item = &[u8]> {
     template.split_str("$").skip(1).filter_map(|rest| {
-        let rest = rest.strip_prefix(b"{").unwrap_or(rest);
+        let rest = rest.trim_prefix(b"{");
         rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()
     })
 }

@@ -138,7 +138,7 @@ impl Evaluator<'_> {
         for after in
             argv.iter().flat_map(|word| word.prefix().split(|&byte| byte == b'$').skip(1)).take(64)
         {
-            let after = after.strip_prefix(b"{").unwrap_or(after);
+            let after = after.trim_prefix(b"{");
             let name = after.get(..syntax::name_length(after)).unwrap_or_default();
             let slot = state.table(Space::Variable).get(name);
             if slot.is_some_and(|s| {

@@ -50,7 +50,7 @@ impl Evaluator<'_> {
         if name.is_empty() || rest.is_empty() {
             return (!name.is_empty()).then(|| name.into());
         }
-        let subscript = rest.strip_prefix(b"[")?.strip_suffix(b"]")?;
+        let subscript = rest.strip_circumfix(b"[", b"]")?;
         let subscript = self.late_text(state, subscript, syntax::Quoting::Operand);
         Some(Place { name: name.to_vec(), subscript: Some(subscript.tainted(&word.taint)) })
     }

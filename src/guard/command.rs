@@ -122,7 +122,7 @@ fn run_guarded(
         shortfall: Shortfall::default(),
     };
     let permit = Permit { program, layers, floor: bounds.floor };
-    let Some(feeder) = feeder else { match launch::run_and_end(permit, warden)? {} };
+    let Some(feeder) = feeder else { launch::run_and_end(permit, warden)? };
     let status = launch::run(permit, warden)?;
     drop(feeder);
     Ok(launch::end_as(status))

@@ -359,7 +359,7 @@ impl CommandWarden<'_> {
     fn case_about(&self, pid: i32) -> Case {
         let process = Process::of(pid);
         let path = process.as_ref().and_then(Process::program).unwrap_or_default();
-        let argv = process.as_ref().map(Process::arguments).unwrap_or_default();
+        let argv = process.as_ref().map_or_default(Process::arguments);
         let cwd = process.and_then(|process| process.directory()).unwrap_or(self.at.cwd.clone());
         let (request, at) = (Request::Program { path, argv }, Situation { cwd, ..self.at.clone() });
         Case::new(request, at, Verdict::default())

@@ -8,11 +8,10 @@ pub mod compiled;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use nix::sys::stat::{UtimensatFlags, utimensat};
 use serde::{Deserialize, Serialize};
 
 use crate::host::{Folders, RulesFiles, disk, shown};
@@ -45,7 +44,7 @@ pub struct Version {
 /// Notes that a version is in force. Once it is kept, this is one system call.
 pub fn keep(folders: &Folders, name: &str, files: &RulesFiles) -> Result<()> {
     let folder = folders.state()?.join(FOLDER).join(name);
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let now = SystemTime::now();
     if stamp(&folder, now).is_ok() {
         return Ok(());
     }
@@ -57,7 +56,7 @@ pub fn set_aside(folders: &Folders, name: &str, files: &RulesFiles) -> Result<()
     if folders.state()?.join(FOLDER).join(name).is_dir() {
         return Ok(());
     }
-    store(folders, name, files, Duration::ZERO)
+    store(folders, name, files, UNIX_EPOCH)
 }
 
 /// The most recently used first. Each that cannot be read is an error of its own.
@@ -86,7 +85,7 @@ pub fn restore(path: &Path, contents: Option<&[u8]>) -> io::Result<()> {
     }
 }
 
-fn store(folders: &Folders, name: &str, files: &RulesFiles, used: Duration) -> Result<()> {
+fn store(folders: &Folders, name: &str, files: &RulesFiles, used: SystemTime) -> Result<()> {
     let store = folders.create_state(FOLDER)?;
     let write = || -> io::Result<()> {
         let draft = tempfile::tempdir_in(&store)?;
@@ -134,7 +133,6 @@ fn copy_of(layer: &str, folder: &Path) -> PathBuf {
     folder.join(format!("{layer}.toml"))
 }
 
-fn stamp(folder: &Path, since_1970: Duration) -> io::Result<()> {
-    let time = since_1970.into();
-    Ok(utimensat(nix::fcntl::AT_FDCWD, folder, &time, &time, UtimensatFlags::FollowSymlink)?)
+fn stamp(folder: &Path, time: SystemTime) -> io::Result<()> {
+    fs::set_times(folder, fs::FileTimes::new().set_accessed(time).set_modified(time))
 }

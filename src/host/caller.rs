@@ -57,14 +57,14 @@ impl Caller {
 
     /// The agent, unless this process only passes a command on and will be gone by the next.
     pub fn agent(&self, trace: String) -> Option<Agent> {
-        let argv = self.0.as_ref().map(Process::arguments).unwrap_or_default();
+        let argv = self.0.as_ref().map_or_default(Process::arguments);
         let relays = self.0.as_ref().is_some_and(|process| is_relay(process, &argv));
         (!relays).then(|| Agent::starting(&argv, Some(trace)))
     }
 }
 
 fn is_relay(process: &Process, argv: &[Vec<u8>]) -> bool {
-    let program = argv.first().map(|word| base_name(word)).unwrap_or_default();
+    let program = argv.first().map_or_default(|word| base_name(word));
     // Also true of a wrapper script that was handed `-c COMMAND`.
     let is_command_flag = |word: &Vec<u8>| match word.as_slice() {
         [b'-', letters @ ..] => letters.contains(&b'c') && !letters.contains(&b'-'),
@@ -76,7 +76,7 @@ fn is_relay(process: &Process, argv: &[Vec<u8>]) -> bool {
 }
 
 fn name_of(argv: &[Vec<u8>]) -> String {
-    let program = argv.first().map(|word| base_name(word)).unwrap_or_default();
+    let program = argv.first().map_or_default(|word| base_name(word));
     let program = program.trim_start_matches('-');
     let family = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_inline = |word: &&Vec<u8>| matches!(word.as_slice(), b"-c" | b"-e" | b"-p");

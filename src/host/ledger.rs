@@ -199,7 +199,7 @@ fn ran_at(process: &Process, time: u64) -> bool {
 }
 
 fn expectation(line: &str) -> Option<Span> {
-    let (since, path) = line.strip_prefix("+ ")?.strip_suffix(' ')?.split_once(' ')?;
+    let (since, path) = line.strip_circumfix("+ ", ' ')?.split_once(' ')?;
     let (since, path): (u64, _) = (since.parse().ok()?, hex::decode(path).ok()?);
     let time = since..since.saturating_add(EXPECTED_WITHIN);
     Some(Span { time, place: Some(paths::from_bytes(&path).into()) })

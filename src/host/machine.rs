@@ -65,7 +65,7 @@ impl<'a> Machine<'a> {
         self.entry(&top.join(".git"))?;
         let workspace = self.session.map(|session| session.workspace.as_path());
         let mut repositories = self.repositories.borrow_mut();
-        let earlier = || self.session.map(|it| Rc::clone(&it.recollection)).unwrap_or_default();
+        let earlier = || self.session.map_or_default(|it| Rc::clone(&it.recollection));
         let open =
             || Some(Rc::new(GitRepository::from(Git::at(top, workspace)?).recalling(earlier())));
         repositories.entry(top.into()).or_insert_with(open).clone()

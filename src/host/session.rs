@@ -102,7 +102,7 @@ impl Choices {
 
     /// One process may serve several workspaces or roles, and each is then a run of its own.
     fn run_name(&self, trace: &str) -> String {
-        let workspace = self.workspace.as_deref().map(paths::as_bytes).unwrap_or_default();
+        let workspace = self.workspace.as_deref().map_or_default(paths::as_bytes);
         let [profile, role] = [&self.profile, &self.role].map(|v| v.as_deref().unwrap_or_default());
         short_name(&[trace.as_bytes(), workspace, profile.as_bytes(), role.as_bytes()])
     }
@@ -335,7 +335,7 @@ impl Session {
     }
 
     pub(super) fn spans(&self) -> Vec<Span> {
-        self.run().ledger.as_ref().map(Ledger::spans).unwrap_or_default()
+        self.run().ledger.as_ref().map_or_default(Ledger::spans)
     }
 }
 

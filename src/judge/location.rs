@@ -97,7 +97,7 @@ pub(super) fn as_search(word: &Word, process: &Segment) -> Option<Rc<Search>> {
             Part::Unknown(_) => return None,
         }
     }
-    let pattern = pattern.strip_suffix(b"\\/").unwrap_or(&pattern).to_vec();
+    let pattern = pattern.trim_suffix(b"\\/").to_vec();
     let depth = pattern.iter().filter(|&&byte| byte == b'/').count();
     let max_depth = if pattern.contains_str("**") { usize::MAX } else { depth };
     let search =

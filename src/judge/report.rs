@@ -104,7 +104,7 @@ impl Judge<'_> {
             let named = step.process.argv.first().filter(|word| word.prefix().contains(&b'/'));
             let named = || named?.to_path_in(&step.process.cwd);
             let file = if step.id == 0 { Some(executed.clone()) } else { named() };
-            file.map(|file| paths::resolve(&self.overlay, &file)).unwrap_or_default()
+            file.map_or_default(|file| paths::resolve(&self.overlay, &file))
         });
         match self.policy.admit(name, helper.as_deref(), arguments, &step.process.cwd) {
             Some(finding) if finding.decision == Decision::Deny => {

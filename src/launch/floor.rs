@@ -118,7 +118,7 @@ impl Floor {
 
     /// Only a gate can put a spare folder in place.
     pub fn gather_spares(&mut self) {
-        self.spares = self.state.as_deref().map(Spares::gather).unwrap_or_default();
+        self.spares = self.state.as_deref().map_or_default(Spares::gather);
     }
 
     pub fn grant(&mut self, want: &Want) {

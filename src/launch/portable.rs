@@ -1,6 +1,5 @@
 //! Where there are no kernel layers, guardsh becomes the real shell.
 
-use std::convert::Infallible;
 use std::process::ExitStatus;
 
 use super::{Absence, Enclosure, Permit, Warden};
@@ -36,10 +35,10 @@ pub fn end_as(status: ExitStatus) -> u8 {
 }
 
 pub fn run(permit: Permit<'_>, warden: impl Warden) -> anyhow::Result<ExitStatus> {
-    match run_and_end(permit, warden)? {}
+    run_and_end(permit, warden)?
 }
 
-pub fn run_and_end(mut permit: Permit<'_>, _warden: impl Warden) -> anyhow::Result<Infallible> {
+pub fn run_and_end(mut permit: Permit<'_>, _warden: impl Warden) -> anyhow::Result<!> {
     debug_assert!(permit.floor.is_none() && permit.layers.gate.is_err());
     permit.program.variables.push(format!("{MARK}=1").into());
     Err(permit.program.exec())

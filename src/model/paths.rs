@@ -34,7 +34,7 @@ pub fn is_within(path: &Path, folder: &Path) -> bool {
 /// What a resolved path has after `folder`: nothing, or a slash and more.
 pub fn below<'a>(path: &'a Path, folder: &Path) -> Option<&'a [u8]> {
     let folder = as_bytes(folder);
-    let rest = as_bytes(path).strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder))?;
+    let rest = as_bytes(path).strip_prefix(folder.trim_suffix(b"/"))?;
     matches!(rest, [] | [b'/', ..]).then_some(rest)
 }
 

@@ -83,7 +83,7 @@ impl Policy<'_> {
             rule: rule.map_or(DEFAULT_RULE, |rule| &rule.id).into(),
             source: winner
                 .map(|winner| Source { file: winner.loaded.file.clone(), line: winner.rule.line }),
-            reason: winner.map(|winner| self.reason(&winner, &fact)).unwrap_or_default(),
+            reason: winner.map_or_default(|winner| self.reason(&winner, &fact)),
             safer: rule.and_then(|rule| rule.safer.clone()),
             is_final,
             deferred: false,
@@ -232,8 +232,7 @@ impl Policy<'_> {
 
     /// A path as the operator would write it.
     pub fn shown(&self, path: &Path) -> String {
-        let inside =
-            |base: &Path| path.strip_prefix(base).ok().filter(|rest| !rest.as_os_str().is_empty());
+        let inside = |base: &Path| path.strip_prefix(base).ok().filter(|rest| !rest.is_empty());
         match (inside(&self.at.workspace), self.at.home.as_deref().and_then(inside)) {
             (Some(rest), _) if self.at.workspace.parent().is_some() => rest.display().to_string(),
             (_, Some(rest)) => format!("~/{}", rest.display()),

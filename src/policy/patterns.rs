@@ -64,7 +64,7 @@ impl<'a> Policy<'a> {
 /// `~` is HOME, a relative pattern starts in the workspace, and a bare name is anywhere in it.
 pub(super) fn reach(pattern: &str, path: &Path, at: &Situation) -> Option<usize> {
     let whole = paths::as_bytes(path);
-    let pattern = pattern.strip_suffix('/').unwrap_or(pattern).as_bytes();
+    let pattern = pattern.trim_suffix('/').as_bytes();
     let below = |base: &Path| paths::below(path, base);
     let (pattern, rest) = match pattern {
         [b'~', pattern @ ..] => (pattern, below(at.home.as_deref()?)?),
@@ -72,7 +72,7 @@ pub(super) fn reach(pattern: &str, path: &Path, at: &Situation) -> Option<usize>
         b"." => return below(&at.workspace).map(|rest| whole.len() - rest.len()),
         _ => {
             let anchor: &[u8] = if pattern.contains(&b'/') { b"/" } else { b"**/" };
-            let anchored = [anchor, pattern.strip_prefix(b"./").unwrap_or(pattern)].concat();
+            let anchored = [anchor, pattern.trim_prefix(b"./")].concat();
             let rest = below(&at.workspace)?;
             return Some(whole.len() - rest.len() + reach_from(&anchored, rest)?);
         }

@@ -50,7 +50,7 @@ fn is_sieved_out(search: &Search, path: &Path, kind: FileKind) -> bool {
         let spelled = paths::as_bytes(path);
         let is_dropped =
             |line: &[u8]| line.is_ascii() && expression.is_match(line) != *keeps_matches;
-        let bare = spelled.strip_prefix(b"./").unwrap_or(spelled);
+        let bare = spelled.trim_prefix(b"./");
         [spelled, bare].into_iter().all(|line| {
             is_dropped(line) && (kind == FileKind::File || is_dropped(&[line, b"/"].concat()))
         })

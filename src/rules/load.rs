@@ -173,7 +173,7 @@ fn decode(bytes: &[u8]) -> Result<String, Fault> {
         let line = Lines::of(valid).at(&(error.valid_up_to()..bytes.len()));
         Fault { line, cause: "the file is not UTF-8; save it in that encoding".into() }
     })?;
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n"))
+    Ok(text.trim_prefix('\u{feff}').replace("\r\n", "\n"))
 }
 
 /// Merges tables key by key; any other value replaces the one before it.

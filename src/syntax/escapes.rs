@@ -65,7 +65,7 @@ pub fn escape(text: &mut &[u8], style: Style, out: &mut Vec<u8>) -> bool {
         Some(b'x') if style == Style::AnsiC && text.starts_with(b"{") => {
             text.split_off_first();
             let value = digits(text, 16, usize::MAX);
-            *text = text.strip_prefix(b"}").unwrap_or(text);
+            *text = text.trim_prefix(b"}");
             Some(value.unwrap_or(0))
         }
         Some(b'x') => digits(text, 16, 2),
@@ -81,7 +81,7 @@ pub fn escape(text: &mut &[u8], style: Style, out: &mut Vec<u8>) -> bool {
         Some(b'c') if echoes => return false,
         Some(b'c') if style == Style::AnsiC => text.split_off_first().map(|&byte| {
             if byte == b'\\' {
-                *text = text.strip_prefix(b"\\").unwrap_or(text);
+                *text = text.trim_prefix(b"\\");
             }
             if byte == b'?' { 127 } else { u32::from(byte & 31) }
         }),

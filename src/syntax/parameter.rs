@@ -74,7 +74,7 @@ impl Parser<'_> {
             Some(b'$') if ["$(", "${", "$[", "$'"].iter().any(|opening| self.at(opening)) => {
                 Vec::new()
             }
-            _ => self.bare_parameter().map(|parameter| parameter.name).unwrap_or_default(),
+            _ => self.bare_parameter().map_or_default(|parameter| parameter.name),
         }
     }
 

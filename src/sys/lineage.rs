@@ -86,7 +86,7 @@ impl Process {
 
     pub fn arguments(&self) -> Vec<Vec<u8>> {
         let text = fs::read(self.file("cmdline")).unwrap_or_default();
-        let text = text.strip_suffix(b"\0").unwrap_or(&text);
+        let text = text.trim_suffix(b"\0");
         text.split_str("\0").map(<[u8]>::to_vec).collect()
     }
 

@@ -68,7 +68,7 @@ pub fn arguments_in(text: &[u8]) -> Option<Vec<OsString>> {
     if text.len() > LONGEST_COMMAND_LINE {
         return None;
     }
-    let text = text.strip_suffix(OR_BLOCK.as_bytes()).unwrap_or(text);
+    let text = text.trim_suffix(OR_BLOCK.as_bytes());
     let (program, rest) = text.rsplit_once_str(" hook ")?;
     let is_plain = |text: &[u8], more: &[u8]| {
         text.iter().all(|byte| byte.is_ascii_alphanumeric() || more.contains(byte))

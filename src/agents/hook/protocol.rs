@@ -62,7 +62,7 @@ struct Event {
 
 impl Call {
     pub fn parse(agent: Kind, input: &[u8]) -> Result<Self> {
-        let input = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input);
+        let input = input.trim_prefix("\u{feff}".as_bytes());
         if matches!(agent, Kind::Generic | Kind::Opencode) {
             let Generic { tool, arguments, cwd, source, effects } = serde_json::from_slice(input)?;
             return Ok(Self { tool, arguments, cwd, source, declared: effects });
@@ -85,7 +85,7 @@ impl Call {
                 .unwrap_or_else(|_| Map::from_iter([("input".into(), text.into())])),
             _ => bail!("the tool's input is not an object"),
         };
-        let cwd = event.cwd.filter(|cwd| !cwd.as_os_str().is_empty());
+        let cwd = event.cwd.filter(|cwd| !cwd.is_empty());
         let cwd = cwd.or(event.workspace_roots.into_iter().next());
         Ok(Self { tool, arguments, cwd, source: Origin::User, declared: Effects::default() })
     }

@@ -65,7 +65,7 @@ impl Outfit {
         // A second hook would ask a second time.
         let setup = Setup::new(agent, folders)?;
         let is_set_up = setup.is_in_force();
-        let hook = Some(&hook).filter(|_| !is_set_up);
+        let hook = (!is_set_up).then_some(&hook);
         match agent {
             Kind::ClaudeCode => outfit.for_claude_code(position, hook, &shell)?,
             Kind::Codex => outfit.for_codex(position, hook)?,

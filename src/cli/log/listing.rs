@@ -66,9 +66,9 @@ impl Listing {
             (&record.reference, safe(&record.agent), safe(&record.trace));
         let nested = if record.via == Via::Gate { "↳ " } else { "" };
         let rule = record.rule.as_ref().filter(|_| record.verdict != Decision::Allow);
-        let rule = rule.map(|rule| format!("  [{}]", safe(rule))).unwrap_or_default();
+        let rule = rule.map_or_default(|rule| format!("  [{}]", safe(rule)));
         let status = record.status.filter(|status| *status != 0);
-        let status = status.map(|status| format!("  exit {status}")).unwrap_or_default();
+        let status = status.map_or_default(|status| format!("  exit {status}"));
         let is_script = matches!(record.request, Form::Shell { file: Some(_), .. });
         let script = is_script.then(|| record.invocation()).flatten();
         let command = script.as_deref().unwrap_or(record.command.trim());
@@ -98,7 +98,7 @@ impl Listing {
         let (day, clock) = self.day_and_clock(event.time);
         let time = if self.heading.starts_with(&day) { clock } else { format!("{day} {clock}") };
         let trace = event.trace.as_ref().filter(|trace| !self.heading.ends_with(*trace));
-        let trace = trace.map(|trace| format!(" (trace {})", safe(trace))).unwrap_or_default();
+        let trace = trace.map_or_default(|trace| format!(" (trace {})", safe(trace)));
         let message = self.paint.yellow(format!("{}{trace}", safe(&event.message)));
         write!(self.out, "{}  {message}", self.paint.dim(time))
     }

@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let rules = in_force::load(&files)?;
     let before = judge_again(&record, &rules, &mut session);
 
-    let old = files.operator.as_ref().map(|(_, bytes)| bytes.as_slice()).unwrap_or_default();
+    let old = files.operator.as_ref().map_or_default(|(_, bytes)| bytes.as_slice());
     let old_text = String::from_utf8_lossy(old).replace("\r\n", "\n");
     let mut additions = Vec::new();
     for finding in record.objections() {
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let tried = in_force::load(&with_file(Layer::Operator, (path.clone(), new), files.clone()));
     let tried = tried.with_context(|| format!("the rule does not fit into {}", shown(&path)))?;
     if let Some(left) = judge_again(&record, &tried, &mut session).objections().next() {
-        let source = left.source.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        let source = left.source.as_ref().map_or_default(|it| format!(" ({it})"));
         let (rule, reason) =
             (safe(&left.rule), safe(&Redactor::from_environment().text(&left.reason)));
         bail!(
@@ -92,7 +92,7 @@ fn addition_for(
     rules: &Rules,
     now: &Verdict,
 ) -> Result<String> {
-    let source = finding.defined_at.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    let source = finding.defined_at.as_ref().map_or_default(|it| format!(" ({it})"));
     let rule = safe(&format!("the rule {}{source}", finding.rule));
     ensure!(!finding.is_final, "{rule} is final");
     let profile = rules.profile(record.profile.as_deref(), record.role.as_deref());

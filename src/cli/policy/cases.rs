@@ -127,7 +127,7 @@ impl Case {
             return None;
         }
         let under = |rule: &str| format!(" [{rule}]");
-        let wanted = self.rule.as_deref().map(under).unwrap_or_default();
+        let wanted = self.rule.as_deref().map_or_default(under);
         let why = verdict.deciding().and_then(|finding| {
             Some(under(&format!("{}, {}", finding.rule, finding.source.as_ref()?)))
         });

@@ -109,7 +109,7 @@ fn holds_new_commit(
 /// False unless the reference holds the only copy of a commit that this command makes.
 fn drop_new_commit(call: &mut Call, repository: &dyn Repository, name: &str) -> bool {
     let events = call.scene.git_events(call.process);
-    let short = name.strip_prefix("refs/heads/").unwrap_or(name);
+    let short = name.trim_prefix("refs/heads/");
     if !holds_new_commit(&events, repository, short) {
         return false;
     }
@@ -200,7 +200,7 @@ fn drop_reference(
     dropped: &[String],
     kept: Option<&str>,
 ) -> bool {
-    let short = name.strip_prefix("refs/heads/").unwrap_or(name);
+    let short = name.trim_prefix("refs/heads/");
     let is_current = repository.head_branch().as_deref() == Some(short);
     let is_saved = call.scene.git_events(call.process).iter().any(|(event, surely)| match event {
         GitEvent::Merged(merged) => *surely && merged == short,

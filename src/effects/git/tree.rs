@@ -81,7 +81,7 @@ pub fn checkout(call: &mut Call) {
             || args.operands.iter().any(|word| could_be_pathspec(call, word)));
     if !may_name_files {
         let branch = args.value("-b -B --orphan").or(args.operands.first());
-        record(call, GitEvent::Switched(branch.map(Word::to_string).unwrap_or_default()));
+        record(call, GitEvent::Switched(branch.map_or_default(Word::to_string)));
         if args.has("-b") && args.operands.is_empty() {
             record(call, GitEvent::Marked("HEAD".into()));
         }
@@ -222,7 +222,7 @@ pub fn worktree(call: &mut Call) {
         return call.emit(Action::Git(GitAction::AddWorktree { top, folder }));
     }
     let Some(name) = call.args.operands.first().cloned() else { return };
-    let listed = repository(call).map(|repository| repository.worktrees()).unwrap_or_default();
+    let listed = repository(call).map_or_default(|repository| repository.worktrees());
     let by_name =
         listed.into_iter().find(|tree| name.to_path().is_some_and(|name| tree.ends_with(name)));
     let path =

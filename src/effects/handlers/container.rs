@@ -30,7 +30,7 @@ pub fn run(call: &mut Call) {
         call.emit(Action::Undecided);
     }
 
-    let name = args.operands.first().map(Word::to_string).unwrap_or_default();
+    let name = args.operands.first().map_or_default(Word::to_string);
     let disposable = args.operand("SERVICE").is_empty();
     let folder = args.value("--workdir").cloned();
     let mut site = Site { name, disposable, mounts: Vec::new(), folder };

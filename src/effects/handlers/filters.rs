@@ -88,9 +88,9 @@ fn masks_values(script: &[u8]) -> bool {
     let [b's', delimiter, rest @ ..] = script else { return false };
     let fields: Vec<&[u8]> = rest.split(|byte| byte == delimiter).collect();
     let [pattern, replacement, b"" | b"g"] = fields.as_slice() else { return false };
-    let keeps_only_name = match pattern.strip_suffix(b"$").unwrap_or(pattern) {
+    let keeps_only_name = match pattern.trim_suffix(b"$") {
         b"=.*" | b"=.+" | b"=..*" | br"=.\+" => return !replacement.contains(&b'&'),
-        other => other.strip_prefix(b"^").unwrap_or(other),
+        other => other.trim_prefix(b"^"),
     };
     let names: [&[u8]; 4] = [br"\([^=]*\)=.*", b"([^=]*)=.*", b"([^=]+)=.*", br"\([^=]*=\).*"];
     names.contains(&keeps_only_name) && !replacement.contains(&b'&')

@@ -107,7 +107,7 @@ pub fn pass_on(call: &mut Call) {
     let Input::Data(input) = &call.process.stdin else { return };
     let listed @ (Processes::Every | Processes::EveryId) = input.taint.processes else { return };
     let operand = call.args.operands.first();
-    let program = operand.map(|word| word.prefix().replace(" ", "")).unwrap_or_default();
+    let program = operand.map_or_default(|word| word.prefix().replace(" ", ""));
     let skips_heading = |word: &Word| word.prefix().starts_with(b"+");
     let matches_all = |pattern: &Word| {
         ["", ".", ".*", "^"].iter().any(|all| pattern.is(all))

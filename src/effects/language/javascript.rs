@@ -7,7 +7,7 @@ use crate::effects::WriteMode;
 pub fn call(name: &str) -> Option<Call> {
     let name = name.strip_prefix("globalThis.").or(name.strip_prefix("global.")).unwrap_or(name);
     let (module, function) = name.rsplit_once('.').unwrap_or(("", name));
-    Some(match (module, function.strip_suffix("Sync").unwrap_or(function)) {
+    Some(match (module, function.trim_suffix("Sync")) {
         ("", "fs/promises" | "fs-extra" | "graceful-fs") | ("fs", "promises" | "default") => Call::Module("fs"),
         ("", "bun") => Call::Module("Bun"),
         ("path", "posix") => Call::Module("path"),

@@ -4,7 +4,7 @@ use super::script::Call;
 use crate::effects::WriteMode;
 
 pub fn call(name: &str) -> Option<Call> {
-    Some(match name.strip_prefix("Base.").unwrap_or(name) {
+    Some(match name.trim_prefix("Base.") {
         "rm" => Call::DeleteTree,
         "open" => Call::Open,
         "write" | "CSV.write" => Call::Write(WriteMode::Replace),

@@ -16,7 +16,7 @@ fn command(words: &[Word]) -> Option<Action> {
     if name.taint.is_unread() && name.known().is_none() {
         return Some(Action::Evaluate((*name).clone()));
     }
-    let second = rest.first().map(upper).unwrap_or_default();
+    let second = rest.first().map_or_default(upper);
     let flushes = || {
         rest.iter().map(upper).any(|word| {
             word.contains("FLUSH")

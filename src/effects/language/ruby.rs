@@ -5,7 +5,7 @@ use crate::effects::WriteMode;
 
 #[rustfmt::skip]
 pub fn call(name: &str) -> Option<Call> {
-    let name = name.strip_prefix("Kernel.").unwrap_or(name);
+    let name = name.trim_prefix("Kernel.");
     Some(match name.rsplit_once('.').unwrap_or(("", name)) {
         ("File", "delete" | "unlink") | ("FileUtils", "rm" | "rm_f" | "remove" | "remove_file") => Call::DeleteEach,
         ("FileUtils", "rm_r" | "rm_rf" | "rmtree" | "remove_dir" | "remove_entry" | "remove_entry_secure") => {

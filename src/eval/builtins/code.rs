@@ -164,7 +164,7 @@ pub fn trap(shell: &mut Evaluator, mut state: State, call: &mut Call) -> Flow {
     for signal in &signals {
         let name = match signal.prefix().to_ascii_uppercase().as_bytes() {
             b"0" | b"EXIT" | b"SIGEXIT" => b"EXIT".to_vec(),
-            name => name.strip_prefix(b"SIG").unwrap_or(name).to_vec(),
+            name => name.trim_prefix(b"SIG").to_vec(),
         };
         if name != b"EXIT" && state.table(Space::Trap).get(&name).is_some() {
             shell.subshell(&state, &mut |shell, mut inner| {

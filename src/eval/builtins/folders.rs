@@ -43,7 +43,7 @@ pub fn cd(shell: &mut Evaluator, mut state: State, call: &mut Call) -> Flow {
     shell.announce(
         &mut state,
         call,
-        printed.map(|found| text::line(found.folder.clone())).unwrap_or_default(),
+        printed.map_or_default(|found| text::line(found.folder.clone())),
     );
     match destination {
         Some(destination) => shell.enter(state, destination),

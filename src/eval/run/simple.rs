@@ -143,7 +143,7 @@ impl Evaluator<'_> {
         let (value, entries) = match element.value.as_slice() {
             [Piece::Array(elements)] => {
                 let entries = self.entries(state, elements);
-                (spell(&entries), Some(entries).filter(|_| !temporary))
+                (spell(&entries), (!temporary).then_some(entries))
             }
             value => (self.assigned_text(state, value), None),
         };

@@ -212,7 +212,7 @@ impl Array {
 
     /// What the arrays start with alike, and then a blur of the rest.
     fn summarize(arrays: &[Rc<Self>]) -> Self {
-        let mut all = arrays.first().map(|first| Self::clone(first)).unwrap_or_default();
+        let mut all = arrays.first().map_or_default(|first| Self::clone(first));
         let shared = arrays.iter().fold(all.len(), |most, array| {
             let alike = array.items.iter().zip(&all.items).take_while(|(a, b)| a == b).count();
             most.min(alike).min(array.loose_from.unwrap_or(most))

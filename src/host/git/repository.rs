@@ -113,7 +113,7 @@ impl Repository for GitRepository {
             return Vec::new();
         }
         let read = || Some(Index::parse(self.top(), &self.git.call(LIST_INDEX).output().ok()?));
-        self.index.get_or_init(read).as_ref().map(|i| i.submodules.clone()).unwrap_or_default()
+        self.index.get_or_init(read).as_ref().map_or_default(|i| i.submodules.clone())
     }
 
     fn config(&self) -> Rc<[(String, String)]> {

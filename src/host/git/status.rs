@@ -77,8 +77,5 @@ fn parse(top: &Path, line: &[u8]) -> Option<Change> {
         _ if !holds_contents(index) && !holds_contents(tree) => return None,
         _ => ChangeKind::Edited { staged: holds_contents(index), unstaged: holds_contents(tree) },
     };
-    Some(Change {
-        path: top.join(paths::from_bytes(name.strip_suffix(b"/").unwrap_or(name))),
-        kind,
-    })
+    Some(Change { path: top.join(paths::from_bytes(name.trim_suffix(b"/"))), kind })
 }

@@ -85,7 +85,7 @@ impl State {
         state.arguments = (0..number(field()?)).map(|_| field()).collect::<io::Result<_>>()?;
         let (options, cwd) = (field()?, field()?);
         state.options = options.to_str_lossy().split_terminator(':').map(Into::into).collect();
-        state.cwd = paths::from_bytes(cwd.strip_suffix(b"\n").unwrap_or(&cwd)).into();
+        state.cwd = paths::from_bytes(cwd.trim_suffix(b"\n")).into();
         state.has_jobs = !field()?.is_empty();
         declarations(&field_within(usize::MAX)?).for_each(|text| state.take_variable(text));
         state.definitions.extend(field_within(MAX_TEXT)?);

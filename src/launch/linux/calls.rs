@@ -95,7 +95,7 @@ impl Caller {
         let is_absent =
             |path: &Path| fs::symlink_metadata(path).is_err_and(|e| files::is_absent(&e));
         // The process may have mounts of its own.
-        let in_its_view = || self.file("root").join(path.strip_prefix("/").unwrap_or(path));
+        let in_its_view = || self.file("root").join(path.trim_prefix("/"));
         !name.is_empty() && is_absent(path) && is_absent(&in_its_view())
     }
 

@@ -14,7 +14,6 @@ mod stand_in;
 mod trials;
 mod ward;
 
-use std::convert::Infallible;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::process::ExitStatus;
 use std::sync::LazyLock;
@@ -115,7 +114,7 @@ pub fn run<W: Warden>(permit: Permit<'_>, mut warden: W) -> Result<ExitStatus> {
 }
 
 /// The same, but quicker, and this process ends as the program does. Returns only if it cannot start.
-pub fn run_and_end<W: Warden>(permit: Permit<'_>, mut warden: W) -> Result<Infallible> {
+pub fn run_and_end<W: Warden>(permit: Permit<'_>, mut warden: W) -> Result<!> {
     let (front, link, be_gate) = prepare(permit, &mut warden)?;
     let ends = [front.link().as_fd().as_raw_fd(), link];
     Err(split(ends, |gate| end_as(front.mirror(gate).status), be_gate)).context(NO_GATE)

@@ -64,7 +64,7 @@ pub type Described = (Rc<str>, Option<ValueKind>);
 /// Those of one option, without the mark that says it may have a value attached.
 pub fn spellings(group: &str) -> impl Iterator<Item = &[u8]> {
     let all = group.as_bytes().split(u8::is_ascii_whitespace).filter(|one| !one.is_empty());
-    all.map(|spelling| spelling.strip_suffix(b"=").unwrap_or(spelling))
+    all.map(|spelling| spelling.trim_suffix(b"="))
 }
 
 /// Described like a tool, or by the name of its hazard alone, or as `none`.

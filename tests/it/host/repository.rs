@@ -1,5 +1,6 @@
 //! What git says about a repository, and that asking runs nothing of the repository's.
 
+use std::assert_matches;
 use std::rc::Rc;
 
 use guardsh::host::Machine;
@@ -52,9 +53,7 @@ fn changes_are_whatever_head_lacks() {
     let all = repository(&fixture, "").changes().unwrap();
     let modules = fixture.project.join("node_modules");
     let ignored: Vec<_> = all.iter().filter(|change| change.path.starts_with(&modules)).collect();
-    assert!(
-        matches!(ignored[..], [only] if only.kind == ChangeKind::Ignored && only.path == modules)
-    );
+    assert_matches!(ignored[..], [only] if only.kind == ChangeKind::Ignored && only.path == modules);
     assert_eq!(repository(&fixture, "").submodules(), [fixture.project.join("vendor/lib")]);
     assert_eq!(repository(&fixture, "nested/not/yet").top(), fixture.project.join("nested"));
 }
@@ -72,7 +71,7 @@ fn history_is_counted_as_git_would_lose_it() {
     assert_eq!([only_in("missing", &[]), only_in("--all", &[])], [None, None]);
     assert_eq!(git.head_branch().unwrap(), "feature");
     assert!(git.references().contains(&"refs/remotes/origin/main".into()));
-    assert!(matches!(&git.stashes()[..], [only] if only.starts_with("WIP on feature")));
+    assert_matches!(&git.stashes()[..], [only] if only.starts_with("WIP on feature"));
     assert!(
         git.is_revision("HEAD~1") && git.is_revision("stash@{0}") && git.is_revision(":/first")
     );

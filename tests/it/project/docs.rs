@@ -1,6 +1,8 @@
 //! The examples in the README and the docs. A block that is meant for some other program says so
 //! after its language, as in `toml codex`.
 
+use std::assert_matches;
+
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use crate::fixture::{Fixture, text};
@@ -76,7 +78,7 @@ fn every_guardsh_command_parses_and_every_check_runs() {
             }
             if words[1] == "check" {
                 let output = fixture.guardsh(&words[1..]);
-                assert!(matches!(output.status.code(), Some(0 | 1 | 3)), "{place}: {output:?}");
+                assert_matches!(output.status.code(), Some(0 | 1 | 3), "{place}: {output:?}");
                 checks += 1;
             }
         }

@@ -1,5 +1,6 @@
 //! What is reported where bash could go more than one way, or runs what is not known.
 
+use std::assert_matches;
 use std::collections::BTreeSet;
 
 use guardsh::eval::Problem;
@@ -243,10 +244,8 @@ fn an_error_that_bash_meets_only_at_run_time_is_not_the_requests_own() {
         [("p\nfi", true), ("eval fi", false), ("shopt -s expand_aliases; alias q=fi\nq", false)]
     {
         let problems = stage.read(script, false).problems;
-        assert!(
-            matches!(problems[..], [Problem::Syntax { outermost, .. }] if outermost == own),
-            "{script}"
-        );
+        assert_matches!(problems[..], [Problem::Syntax { outermost, .. }] if outermost == own,
+            "{script}");
     }
 }
 
@@ -305,9 +304,7 @@ fn streams_are_followed() {
     let reading = stage.read("p <(echo a) 3<<<b", false);
     let data = |text: &str| Input::Data(text.into());
     assert_eq!(reading.segments[1].descriptors, [(3, data("b\n")), (63, data("a\n"))]);
-    assert!(
-        matches!(&reading.segments[0].kind, SegmentKind::Internal { prints } if prints.is("a\n"))
-    );
+    assert_matches!(&reading.segments[0].kind, SegmentKind::Internal { prints } if prints.is("a\n"));
 }
 
 #[test]

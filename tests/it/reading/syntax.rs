@@ -1,5 +1,6 @@
 //! What the parser accepts, and what it says of the rest.
 
+use std::assert_matches;
 use std::process::Command;
 
 use guardsh::syntax::{self, Completeness};
@@ -68,10 +69,7 @@ fn text_that_more_lines_could_finish_is_incomplete() {
         assert_eq!(syntax::completeness(text.as_bytes()), Completeness::Complete, "{text}");
     }
     for text in ["a )\n", "fi\n", "a >\n", "if a; done\n"] {
-        assert!(
-            matches!(syntax::completeness(text.as_bytes()), Completeness::Invalid(_)),
-            "{text}"
-        );
+        assert_matches!(syntax::completeness(text.as_bytes()), Completeness::Invalid(_), "{text}");
     }
 }
 

@@ -283,8 +283,7 @@ impl Machine<'_> {
             }
             Call::Glob => {
                 let patterns = first.words().into_iter().map(|pattern| self.expand_home(pattern));
-                let folder =
-                    arguments.option(&["cwd", "root_dir"]).map(Value::word).unwrap_or_default();
+                let folder = arguments.option(&["cwd", "root_dir"]).map_or_default(Value::word);
                 let found =
                     patterns.map(|pattern| listing::glob(&listing::join(&folder, &pattern), &cwd));
                 Value::each(Value::one_of(found.map(Value::from)))

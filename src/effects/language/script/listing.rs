@@ -82,7 +82,7 @@ pub fn narrow(listed: &Word, patterns: &[Vec<u8>]) -> Option<Word> {
 
 /// The results of a listing that a regular expression such as `\.csv$` leaves.
 pub fn with_extension(listed: &Word, regex: &str) -> Option<Word> {
-    let extension = regex.strip_prefix(r"\.")?.strip_suffix('$')?;
+    let extension = regex.strip_circumfix(r"\.", '$')?;
     let is_plain = extension.bytes().all(|byte| byte.is_ascii_alphanumeric());
     narrow(listed, &[format!("*.{extension}").into()]).filter(|_| is_plain)
 }
