@@ -52,13 +52,13 @@ fn compile_rules(out: &Path) -> Result<()> {
             .map_err(|fault| format!("{}:{}: {}", file.display(), fault.line, fault.cause))?;
         if file.ends_with("rules.toml") {
             policy.rules.iter_mut().for_each(|rule| rule.value.examples.clear());
-            fs::write(out.join("policy.bin"), postcard::to_allocvec(&policy)?)?;
+            fs::write(out.join("policy.bin"), postcard::to_vec(&policy)?)?;
         }
         for (name, schema::Located { value: mut tool, .. }) in described {
             tool.examples.clear();
             let aliases = std::mem::take(&mut tool.aliases).0;
             let start = tools.len();
-            tools.extend(postcard::to_allocvec(&tool)?);
+            tools.extend(postcard::to_vec(&tool)?);
             for name in aliases.into_iter().chain([name]) {
                 if ranges.insert(name.clone(), start).is_some() {
                     return Err(format!("{}: `{name}` is described twice", file.display()).into());

@@ -1,5 +1,7 @@
 //! The built-in rules, as the build script compiled them.
 
+use std::error::Error;
+
 use super::schema::{Policy, Tool};
 
 include!(concat!(env!("OUT_DIR"), "/index.rs"));
@@ -7,7 +9,7 @@ include!(concat!(env!("OUT_DIR"), "/index.rs"));
 const POLICY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/policy.bin"));
 const TOOLS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.bin"));
 
-pub fn policy() -> Result<Policy, postcard::Error> {
+pub fn policy() -> Result<Policy, impl Error> {
     postcard::from_bytes(POLICY)
 }
 

@@ -20,7 +20,7 @@ impl Rules {
         let (parsed, settings, written) = parse(files).ok()?;
         let compiled =
             Compiled { digest: digest_of(files), settings: written?.to_string(), files: parsed };
-        let bytes = postcard::to_allocvec(&compiled).ok()?;
+        let bytes = postcard::to_vec(&compiled).ok()?;
         Self::assemble(files, compiled.files, settings, &compiled.digest)
             .ok()?
             .check_names()

@@ -63,7 +63,7 @@ impl Serialize for LazyList {
         if out.is_human_readable() {
             return List::serialize(self, out);
         }
-        out.serialize_bytes(&postcard::to_allocvec(&**self).map_err(serde::ser::Error::custom)?)
+        out.serialize_bytes(&postcard::to_vec(&**self).map_err(serde::ser::Error::custom)?)
     }
 }
 

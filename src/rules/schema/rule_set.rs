@@ -123,7 +123,7 @@ impl Serialize for RuleSet {
         let (mut slots, mut compiled) = (Vec::new(), Vec::new());
         for slot in &self.slots {
             slots.push(Slot { sieve: slot.sieve, start: compiled.len(), rule: OnceCell::new() });
-            compiled = postcard::to_extend(self.rule(slot), compiled).map_err(S::Error::custom)?;
+            postcard::to_extend(self.rule(slot), &mut compiled).map_err(S::Error::custom)?;
         }
         (slots, compiled).serialize(out)
     }
