@@ -1,6 +1,6 @@
 //! Compiles the built-in rules, and arranges how the program is linked. Both save time at every start.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -113,13 +113,9 @@ fn gather_start_up_code(out: &Path) -> Result<()> {
     const LIST: &str = "benches/start-up.order";
     println!("cargo::rerun-if-changed={LIST}");
     let list = fs::read_to_string(LIST)?;
-    let names = || list.lines().filter(|line| !line.starts_with('#'));
-    // The list has no hashes for our own functions. A library's hash differs with the compiler, but
-    // without it a name takes in every instance of a generic function, so those come second.
-    let unhashed = names().filter_map(|name| Some(format!("{}17h", name.rsplit_once("17h")?.0)));
     let mut code = String::from("*crt*.o(.text .text.*) *libgcc_eh.a:*fde*(.text .text.*)\n");
     let mut constants = String::from("*crt*.o(.rodata*)\n");
-    for name in names().map(str::to_owned).chain(unhashed.collect::<BTreeSet<_>>()) {
+    for name in list.lines().filter(|line| !line.starts_with('#')) {
         if name.ends_with(".o") {
             writeln!(code, "*lib[cm][.-]*a:{name}(.text .text.*)")?;
             writeln!(constants, "*lib[cm][.-]*a:{name}(.rodata .rodata.*)")?;

@@ -68,9 +68,23 @@ def c_library_members() -> dict[str, str]:
     return {function: member for member, function in found}
 
 
+def with_avx512(member: str, archived: set[str]) -> list[str]:
+    """The C library picks its string functions by processor, and valgrind shows it one without AVX-512."""
+    variants = [re.sub(r"-avx2?\b", name, member) for name in ["-evex", "-avx512"]]
+    return [member, *(variant for variant in variants if variant in archived)]
+
+
+def portable_pattern(symbol: str) -> str:
+    """A glob for a Rust symbol in any build. A crate's hash changes with the compiler, its dependencies and
+    where it comes from; the hash's length changes too, and with it the offsets of back references."""
+    unhashed = re.sub(r"Cs[0-9A-Za-z]{9,11}_", "Cs*_", symbol.partition(".")[0])
+    return re.sub(r"B[0-9A-Za-z]{1,2}_", "B*_", unhashed)
+
+
 def main() -> None:
     guardsh = str(Path(sys.argv[1]).resolve())
     members = c_library_members()
+    archived = set(members.values())
     defined = set(re.findall(r" [Tt] (\S+)$", subprocess.check_output(["nm", guardsh], text=True), re.MULTILINE))
     lines: dict[str, None] = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -88,12 +102,10 @@ def main() -> None:
         shell = functions_run([guardsh, "-c", "true"], home) | functions_sampled(guardsh, home) | floor
     # So the shell's functions lie in one run, and those of `check` in another.
     for name in (name for group in [shell - check, shell & check, check, *others] for name in sorted(group)):
-        if name.startswith(("_ZN", "_R")):
-            is_ours = name.startswith("_ZN7guardsh") or "$LT$guardsh.." in name[:20]
-            # The hashes of ours change with any dependency, and with where the package comes from.
-            lines[re.sub(r"(17h)([0-9a-f]{16}E).*", r"\1" if is_ours else r"\1\2", name)] = None
+        if name.startswith("_R"):
+            lines[portable_pattern(name)] = None
         elif name in members:
-            lines[members[name]] = None
+            lines.update(dict.fromkeys(with_avx512(members[name], archived)))
         elif name in defined and (name == "main" or len(name) >= 12):
             # A name is matched as a prefix, so a short one would take in others.
             lines[name] = None
