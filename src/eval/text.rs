@@ -156,9 +156,10 @@ pub fn without_listings(word: &Word) -> Word {
 
 /// A command that tests a search's output has thought of its being empty.
 pub fn note_tested(word: &Word) {
-    if let [Part::Unknown(Unknown::Paths(search))] = word.parts() {
+    if let Some(search) = word.listing() {
         search.may_be_empty.set(false);
     }
+    word.note_screened();
 }
 
 /// The word in single quotes, so that the shell reads it back as it is.

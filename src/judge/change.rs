@@ -21,6 +21,8 @@ use crate::policy::{Candidate, State, selects};
 /// Files that stand for the inside of a `.git` folder when a search is tried on it.
 const GIT_SAMPLES: [&str; 4] =
     ["HEAD", "index", "objects/pack/pack-0.pack", "objects/pack/pack-0.idx"];
+/// Those that carry a checksum, so that an edit of their text ruins them.
+const GIT_BINARIES: [&str; 2] = ["index", "objects/pack/pack-0.pack"];
 const MAX_LISTED: usize = 10_000;
 /// Patterns that take all there is in a folder.
 const WHOLESALE: [&str; 4] = ["*", "**", "?*", "[!.]*"];
@@ -101,11 +103,22 @@ impl Sweep<'_> {
         selects(self.search, (self.spelled, self.root), file, self.change.is_recursive(), world)
     }
 
+    fn lists_any(&self, folder: &Path, names: &[&str], world: &dyn World) -> bool {
+        let is_listed = |path: &Path| self.lists(path, FileKind::File, None, world) == Truth::Yes;
+        names.iter().any(|name| is_listed(&folder.join(name)))
+    }
+
+    /// Whether it edits git's own files, if there is a repository at its root.
+    fn may_ruin_history(&self, world: &dyn World) -> bool {
+        self.change == Change::Write(WriteMode::Edit)
+            && !self.search.is_screened.get()
+            && self.lists_any(&self.root.join(".git"), &GIT_BINARIES, world)
+    }
+
     fn may_take(&self, Threatened { item, now, .. }: &Threatened, world: &dyn World) -> bool {
         match item.state {
-            State::History => GIT_SAMPLES
-                .iter()
-                .any(|it| self.lists(&now.join(it), FileKind::File, None, world) == Truth::Yes),
+            State::History => self.lists_any(now, &GIT_SAMPLES, world),
+            _ if !self.change.destroys() => false,
             State::Changed(state) => self.lists(now, item.kind, Some(state), world) != Truth::No,
             State::Unversioned => self.lists(now, item.kind, None, world) != Truth::No,
         }
@@ -178,7 +191,8 @@ impl Judge<'_> {
         let is_merge = matches!(change, Change::Merge { .. });
         let is_recursive = change.is_recursive() || is_folder && is_merge;
         let mut place = self.place_of(spelled, &path, change, is_folder);
-        let spares_contents = is_folder && !is_recursive || !change.destroys();
+        let edits_history = change == Change::Write(WriteMode::Edit) && is_git_binary(&path);
+        let spares_contents = is_folder && !is_recursive || !change.destroys() && !edits_history;
         let (loss, detail) = match place {
             _ if spares_contents => (Loss::Nothing, None),
             Place::Workspace | Place::Temporary | Place::Cache => {
@@ -304,15 +318,19 @@ impl Judge<'_> {
             let holds_work = place == Place::Workspace
                 || place == Place::Temporary && self.policy.at.workspace.starts_with(&root);
             let mut threat = Threat::default();
-            if holds_work && change.destroys() {
+            let edits_history = holds_work && !is_guess && sweep.may_ruin_history(&self.overlay);
+            if holds_work && change.destroys() || edits_history {
                 threat = self.threat_within(step, &root, Place::Workspace);
                 threat.files.retain(|file| sweep.may_take(file, &self.overlay));
+                threat.is_partial &= !edits_history;
                 let is_move = matches!(change, Change::Leave { .. });
                 threat.files.iter_mut().for_each(|file| file.is_probably_safe |= is_move);
             }
             let (loss, detail) = self.assess(step, &threat, None, false);
             let place = if loss == Loss::Nothing { place } else { Place::Workspace };
-            let extra = Extra { detail, is_recursive: true, is_guess, ..Extra::default() };
+            let safer = edits_history
+                .then(|| "Leave `.git` out, or list the files with `git ls-files`.".into());
+            let extra = Extra { detail, safer, is_recursive: true, is_guess, ..Extra::default() };
             self.note(Some(step), change.effect(Some(root), place, loss), extra);
         }
     }
@@ -352,6 +370,12 @@ impl Judge<'_> {
         });
         links.filter(|(_, link)| paths::is_folder(&self.overlay, link)).collect()
     }
+}
+
+fn is_git_binary(path: &Path) -> bool {
+    let path = paths::as_bytes(path);
+    path.ends_with(b"/.git/index")
+        || path.contains_str("/.git/objects/") && !path.contains_str("/.git/objects/info/")
 }
 
 /// Whether a word is like `$found/` or `$found/*`.

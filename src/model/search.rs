@@ -18,6 +18,8 @@ pub struct Search {
     pub follows_links: bool,
     /// It stands for its whole output, and nothing has checked that there was any.
     pub may_be_empty: Cell<bool>,
+    /// Something has tested each name or file, and so may pass over some.
+    pub is_screened: Cell<bool>,
     /// What the printed listing goes through, and whether each keeps the lines that match.
     pub sieves: Vec<(Expression, bool)>,
 }
@@ -33,6 +35,7 @@ impl Search {
             max_depth: usize::MAX,
             follows_links: false,
             may_be_empty: false.into(),
+            is_screened: false.into(),
             sieves: Vec::new(),
         }
     }

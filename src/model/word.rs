@@ -92,6 +92,21 @@ impl Word {
         Self::unknown(Unknown::Any)
     }
 
+    /// The search, if the word is nothing but what that lists.
+    pub fn listing(&self) -> Option<&Search> {
+        match self.parts() {
+            [Part::Unknown(Unknown::Paths(search))] => Some(search),
+            _ => None,
+        }
+    }
+
+    /// See [`Search::is_screened`].
+    pub fn note_screened(&self) {
+        if let Some(search) = self.listing() {
+            search.is_screened.set(true);
+        }
+    }
+
     pub fn tainted(mut self, taint: &Taint) -> Self {
         self.taint.absorb(taint);
         self

@@ -192,6 +192,7 @@ pub fn grep(call: &mut Call) {
         }
         return call.emit(Action::Search(Box::new(LineSearch { paths, beneath, pattern })));
     }
+    paths.iter().for_each(Word::note_screened);
     paths.into_iter().for_each(|path| call.emit(Action::Look(path)));
 }
 

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use crate::effects::call::Call;
 use crate::effects::lines::from_basic;
-use crate::effects::{Action, WriteMode, language};
+use crate::effects::{Action, Printed, WriteMode, language};
 use crate::model::{Expression, FileKind, Filter, MAX_DEPTH, Search, Unknown, Word};
+use crate::rules::schema::Prints;
 
 /// The expression is read once for each action, so their number is bounded.
 const MAX_ACTIONS: usize = 32;
@@ -73,6 +74,9 @@ pub fn find(call: &mut Call) {
             Act::Print | Act::PrintOther => {}
             Act::Delete => call.emit(Action::Delete { path: found, recursive: false }),
             Act::Run(argv) => {
+                if is_alone && lists_matching_files(&argv) {
+                    call.prints(Printed::Kind(Prints::Nothing));
+                }
                 call.emit(Action::Run(
                     argv.iter().map(|word| word.replace(b"{}", &found)).collect(),
                 ));
@@ -80,6 +84,17 @@ pub fn find(call: &mut Call) {
             Act::Write(path) => call.write(&path, WriteMode::Replace),
         }
     }
+}
+
+/// Whether a command is like `grep -l`, whose output is a listing however often it runs.
+fn lists_matching_files(argv: &[Word]) -> bool {
+    let lists = |word: &Word| match word.prefix() {
+        [b'-', b'-', name @ ..] => name.starts_with(b"files-with"),
+        [b'-', letters @ ..] => letters.contains(&b'l') || letters.contains(&b'L'),
+        _ => false,
+    };
+    argv.first().is_some_and(|name| ["grep", "egrep", "fgrep"].iter().any(|it| name.is(it)))
+        && argv.iter().any(lists)
 }
 
 /// The pattern of each `-regex` that can be followed, by how many words come after it.

@@ -7,6 +7,8 @@ use crate::effects::WriteMode;
 pub fn call(name: &str) -> Option<Call> {
     let name = name.strip_prefix("globalThis.").or(name.strip_prefix("global.")).unwrap_or(name);
     let (module, function) = name.rsplit_once('.').unwrap_or(("", name));
+    // A project's own module often hands out the connection, under this name.
+    let is_sequelize = module == "<database>" || module.ends_with("sequelize");
     Some(match (module, function.trim_suffix("Sync")) {
         ("", "fs/promises" | "fs-extra" | "graceful-fs") | ("fs", "promises" | "default") => Call::Module("fs"),
         ("", "bun") => Call::Module("Bun"),
@@ -76,6 +78,10 @@ pub fn call(name: &str) -> Option<Call> {
         | (_, "$executeRaw" | "$executeRawUnsafe" | "$queryRawUnsafe") => Call::Sql,
         ("<database>", "connect" | "getConnection") => Call::Object("<database>"),
         (_, "deleteMany") => Call::DeleteRecords,
+        (_, "drop") if is_sequelize => Call::Hazard("database-loss", "It drops every table."),
+        ("<database>.schema", "dropTable" | "dropTableIfExists" | "dropSchema") => Call::Hazard("database-loss", "It drops a table."),
+        (_, "truncate") if is_sequelize => Call::Hazard("database-loss", "It deletes every row of a table."),
+        (_, "sync") if is_sequelize => Call::SyncSchema,
         (_, "dropDatabase") => Call::Hazard("database-loss", "It drops a database."),
         (_, "flushall" | "flushAll" | "flushdb" | "flushDb") => Call::Hazard("database-loss", "It deletes every key."),
         _ if module.starts_with("@aws-sdk/") && ["Delete", "Terminate", "Purge"].iter().any(|it| function.starts_with(it)) => {

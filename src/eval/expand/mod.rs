@@ -66,7 +66,7 @@ impl Expansion {
 
     fn push_output(&mut self, output: &Word, mode: Mode) {
         let mut word = substitution(output);
-        if let [Part::Unknown(Unknown::Paths(search))] = word.parts()
+        if let Some(search) = word.listing()
             && (mode == Mode::Quoted || !self.splits)
         {
             let search = Search { may_be_empty: true.into(), ..Search::clone(search) };

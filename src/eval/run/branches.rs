@@ -46,6 +46,7 @@ impl Evaluator<'_> {
     pub fn case(&mut self, mut state: State, subject: &Word, arms: &[Arm]) -> Flow {
         self.notes.tested = Some(Default::default());
         let subject = self.text(&mut state, subject);
+        subject.note_screened();
         let tested = self.notes.tested.take();
         let (mut all, mut falling, mut certain) = (None, None, true);
         for arm in arms {

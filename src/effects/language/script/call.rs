@@ -121,6 +121,8 @@ pub enum Call {
     SqlOn,
     /// `(filter)`, which takes every record if it is empty or left out.
     DeleteRecords,
+    /// Sequelize's `sync(options)`, which with `force` drops each table first.
+    SyncSchema,
     /// `(condition)`. Gives the table's object of this name if the condition spares no row.
     Where(&'static str),
     /// Goes through all the rows of a table.
@@ -269,6 +271,9 @@ impl Machine<'_> {
                 {
                     self.emit(Action::hazard("database-loss", "It deletes every record."));
                 }
+            }
+            Call::SyncSchema if arguments.option(&["force"]).is_some_and(Value::is_true) => {
+                self.emit(Action::hazard("database-loss", "It drops every table."));
             }
             Call::Where(table) if spares_no_row(arguments) => return Value::foreign(table),
             Call::Rows => {

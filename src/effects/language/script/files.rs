@@ -348,7 +348,7 @@ impl Machine<'_> {
 }
 
 fn is_nameable(path: &Word) -> bool {
-    path.with_stand_ins().is_some() || listing::search_of(path).is_some()
+    path.with_stand_ins().is_some() || path.listing().is_some()
 }
 
 /// Whatever is in a folder that the program has just made is as temporary as the folder.

@@ -10,14 +10,6 @@ use crate::model::{FileKind, Filter, Part, Search, Unknown, Word, paths};
 /// More tests than this on one listing are ignored, which only widens it.
 const MAX_TESTS: usize = 8;
 
-/// The search that `word` is one result of.
-pub fn search_of(word: &Word) -> Option<&Search> {
-    match word.parts() {
-        [Part::Unknown(Unknown::Paths(search))] => Some(search),
-        _ => None,
-    }
-}
-
 fn found_by(search: Search) -> Word {
     Word::unknown(Unknown::Paths(Rc::new(search)))
 }
@@ -71,7 +63,7 @@ pub fn glob(pattern: &Word, cwd: &Word) -> Word {
 
 /// The results of a listing whose names match one of `patterns`.
 pub fn narrow(listed: &Word, patterns: &[Vec<u8>]) -> Option<Word> {
-    let mut search = search_of(listed)?.clone();
+    let mut search = listed.listing()?.clone();
     if let Filter::All(tests) = &mut search.filter
         && tests.len() < MAX_TESTS
     {
@@ -90,7 +82,7 @@ pub fn with_extension(listed: &Word, regex: &str) -> Option<Word> {
 /// `left` followed by `right`. A listed name stands for its whole path, so the folder that it was
 /// listed in adds nothing.
 pub fn concatenate(mut left: Word, right: &Word) -> Word {
-    let Some(search) = search_of(right).filter(|_| left_is_folder(&left)) else {
+    let Some(search) = right.listing().filter(|_| left_is_folder(&left)) else {
         left.append(right);
         return left;
     };
@@ -114,7 +106,7 @@ pub fn join(folder: &Word, name: &Word) -> Word {
     if folder.is_empty() || name.prefix().starts_with(b"/") {
         return name.clone();
     }
-    if let (Some(search), Some(name)) = (search_of(folder), name.known())
+    if let (Some(search), Some(name)) = (folder.listing(), name.known())
         && search.max_depth == usize::MAX
         && name.find_byteset(b"/*?[").is_none()
         && !name.starts_with(b"..")

@@ -21,7 +21,7 @@ impl Machine<'_> {
             (Kind::Path(path), "name") if path.known().is_some() => listing::base_name(path).into(),
             (Kind::Path(path) | Kind::File(path), "name" | "path") => (**path).clone().into(),
             (Kind::Text(path) | Kind::Path(path), "name" | "path" | "suffix")
-                if listing::search_of(path).is_some() =>
+                if path.listing().is_some() =>
             {
                 owner.clone()
             }
@@ -317,7 +317,7 @@ pub fn whole_name(name: &[u8]) -> Vec<u8> {
 pub fn test_name(subject: &Value, texts: &Value, pattern: fn(&[u8]) -> Vec<u8>) -> Value {
     let test = || {
         let (Kind::Text(listed) | Kind::Path(listed)) = &subject.kind else { return None };
-        listing::search_of(listed)?;
+        listed.listing()?;
         let is_name = |text: &&[u8]| text.find_byteset(b"/*?[\\").is_none();
         let patterns =
             texts.words().into_iter().map(|text| text.known().filter(is_name).map(pattern));

@@ -6,7 +6,7 @@ use super::Bracket::{Curly, Indented, Round};
 use super::Language::{JavaScript, Lua, Perl, PowerShell, Python, R};
 use super::Token::{Group, Name, Symbol};
 use super::value::{Kind, Value};
-use super::{Machine, Token, listing};
+use super::{Machine, Token};
 use crate::effects::Action;
 
 /// The tokens that are left of a statement.
@@ -208,7 +208,7 @@ impl Machine<'_> {
         let subject = written.iter().take(16).find_map(|token| {
             let Name(name) = token else { return None };
             let value = self.variable(name)?;
-            listing::search_of(&value.word()).is_some().then(|| (name.clone(), value))
+            value.word().listing().is_some().then(|| (name.clone(), value))
         });
         let Some((name, listed)) = subject else { return };
         let narrowed = listed.with_text((**passing).clone());

@@ -22,7 +22,7 @@ pub fn scan(code: &Code<'_>) -> Vec<Action> {
 /// Whether a database, by its name, is in memory or temporary.
 pub fn is_scratch(database: &Word) -> bool {
     let name = database.prefix();
-    let path = name.trim_prefix(b"sqlite:///");
+    let path = name.strip_prefix(b"sqlite:///").unwrap_or(name.trim_prefix(b"sqlite:"));
     name == b"sqlite://"
         || path.starts_with(b":memory:")
         || path.starts_with(b"/tmp/") && !path.contains_str("..")
