@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
+use bstr::ByteSlice;
+
 /// Whether bash finds an error, and whether it says anything at all.
 fn complaints(text: &[u8]) -> (bool, bool) {
     let mut bash = Command::new("/bin/bash");
@@ -20,7 +22,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     }
     // In arithmetic and in a pattern's parentheses, bash finds a broken substitution only when it
     // runs. We refuse it at once.
-    let holds = |needle: &str| text.windows(needle.len()).any(|window| window == needle.as_bytes());
+    let joined = text.replace("\\\n", "");
+    let holds = |needle: &str| joined.contains_str(needle);
     let in_group = ["?(", "*(", "+(", "@(", "!(", "=~"].into_iter().any(holds);
     if holds("${") && (in_group || holds("((") || holds("$[")) || holds("$(") && in_group {
         return;

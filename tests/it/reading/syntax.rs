@@ -30,6 +30,10 @@ fn an_error_names_its_line_and_cause() {
         ("if a\nthen b\ndone", "line 3: unexpected `done`, while looking for `fi`"),
         ("a\nb \"c\nd", "line 2: unexpected end of text, while looking for the closing `\"`"),
         ("a $((${b))", "line 1: unexpected end of text, while looking for the `}` of a parameter"),
+        (
+            "a $(\\\n(${b))",
+            "line 2: unexpected end of text, while looking for the `}` of a parameter",
+        ),
         ("a >\nb", "line 1: unexpected `newline`, while looking for a word after the redirection"),
         (
             "{ a; } \x1b[2J",
