@@ -9,8 +9,10 @@ use bstr::ByteSlice;
 
 /// Whether bash finds an error, and whether it says anything at all.
 fn complaints(text: &[u8]) -> (bool, bool) {
-    let mut bash = Command::new("/bin/bash");
-    bash.env_clear().args(["--norc", "-n", "-c", "--"]).arg(OsStr::from_bytes(text));
+    // On some broken text bash never ends, which counts as an error.
+    let mut bash = Command::new("/usr/bin/timeout");
+    bash.env_clear().args(["-sKILL", "2", "/bin/bash", "--norc", "-n", "-c", "--"]);
+    bash.arg(OsStr::from_bytes(text));
     let output = bash.output().unwrap();
     (!output.status.success(), !output.stderr.is_empty())
 }
