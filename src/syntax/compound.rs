@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
         if self.at("(") {
             let before = self.script.clone();
             self.advance(1);
-            let expression = self.arithmetic(b'(', b')', b"")?;
+            let expression = self.arithmetic(b'(', b')')?;
             if self.eat("))") {
                 return Ok(CommandKind::Arithmetic(expression));
             }
@@ -89,8 +89,9 @@ impl<'a> Parser<'a> {
     fn for_loop(&mut self, select: bool) -> Parsed<CommandKind> {
         self.skip_blanks();
         if !select && self.eat("((") {
+            let mut depth = 0;
             let mut clause = |end| {
-                let expression = self.arithmetic(b'(', b')', b";")?;
+                let expression = self.arithmetic_part((b'(', b')'), b";", &mut depth)?;
                 self.expect(end, "three expressions in `for ((...))`").map(|()| expression)
             };
             let (start, condition, step) = (clause(";")?, clause(";")?, clause("))")?);

@@ -258,7 +258,7 @@ impl Parser<'_> {
         let piece = if self.eat("{") {
             Piece::Parameter(Box::new(self.nested(|parser| parser.braced_parameter(quoted))?))
         } else if self.eat("[") {
-            let expression = self.nested(|parser| parser.arithmetic(b'[', b']', b""))?;
+            let expression = self.nested(|parser| parser.arithmetic(b'[', b']'))?;
             self.advance(1);
             Piece::Arithmetic(expression)
         } else if self.at("((") {
@@ -294,26 +294,35 @@ impl Parser<'_> {
         self.eat("(");
         let start = self.position();
         self.eat("(");
-        let expression = self.arithmetic(b'(', b')', b"")?;
+        let expression = self.arithmetic(b'(', b')')?;
         if self.eat("))") {
             return Ok(Piece::Arithmetic(expression));
         }
         self.advance(1);
-        self.arithmetic(b'(', b')', b"")?;
+        self.arithmetic(b'(', b')')?;
         let text = self.since(start).to_vec();
         self.advance(1);
         Ok(Piece::LateCommand(text))
     }
 
-    /// An expression, up to an unmatched `close` or one of `stops`, which is not consumed.
+    /// An expression, up to an unmatched `close`, which is not consumed.
+    pub fn arithmetic(&mut self, open: u8, close: u8) -> Parsed<Word> {
+        self.arithmetic_part((open, close), b"", &mut 0)
+    }
+
+    /// Also ends at one of `stops`, even within brackets; `depth` counts those that are open.
     /// Single quotes stay in the text, since they do not stop bash from expanding it.
-    pub fn arithmetic(&mut self, open: u8, close: u8, stops: &[u8]) -> Parsed<Word> {
+    pub fn arithmetic_part(
+        &mut self,
+        (open, close): (u8, u8),
+        stops: &[u8],
+        depth: &mut usize,
+    ) -> Parsed<Word> {
         let mut word = Word::new();
-        let mut depth = 0_usize;
         loop {
             match self.peek() {
                 None => return Err(self.unexpected("the end of an arithmetic expression")),
-                Some(byte) if depth == 0 && (byte == close || stops.contains(&byte)) => {
+                Some(byte) if *depth == 0 && byte == close || stops.contains(&byte) => {
                     return Ok(word);
                 }
                 Some(b'\'') => {
@@ -325,7 +334,7 @@ impl Parser<'_> {
                 Some(b'"') => self.double_quoted(&mut word)?,
                 Some(b'`') => self.backquoted(&mut word, false)?,
                 Some(byte) => {
-                    depth = depth + usize::from(byte == open) - usize::from(byte == close);
+                    *depth = *depth + usize::from(byte == open) - usize::from(byte == close);
                     self.advance(1);
                     push_quoted(&mut word, &[byte]);
                 }
