@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::effects::args::Args;
 use crate::effects::call::Call;
 use crate::effects::lines::from_basic;
 use crate::effects::{Action, Printed, WriteMode, language};
@@ -74,7 +75,7 @@ pub fn find(call: &mut Call) {
             Act::Print | Act::PrintOther => {}
             Act::Delete => call.emit(Action::Delete { path: found, recursive: false }),
             Act::Run(argv) => {
-                if is_alone && lists_matching_files(&argv) {
+                if is_alone && lists_matching_files(call, &argv) {
                     call.prints(Printed::Kind(Prints::Nothing));
                 }
                 call.emit(Action::Run(
@@ -87,14 +88,11 @@ pub fn find(call: &mut Call) {
 }
 
 /// Whether a command is like `grep -l`, whose output is a listing however often it runs.
-fn lists_matching_files(argv: &[Word]) -> bool {
-    let lists = |word: &Word| match word.prefix() {
-        [b'-', b'-', name @ ..] => name.starts_with(b"files-with"),
-        [b'-', letters @ ..] => letters.contains(&b'l') || letters.contains(&b'L'),
-        _ => false,
-    };
-    argv.first().is_some_and(|name| ["grep", "egrep", "fgrep"].iter().any(|it| name.is(it)))
-        && argv.iter().any(lists)
+fn lists_matching_files(call: &Call, argv: &[Word]) -> bool {
+    let Some((program, words)) = argv.split_first() else { return false };
+    let name = program.as_str().filter(|name| matches!(*name, "grep" | "egrep" | "fgrep"));
+    let grep = name.and_then(|name| call.scene.rules().tool(name));
+    grep.is_some_and(|grep| Args::parse(words, &[&grep]).has("-l -L"))
 }
 
 /// The pattern of each `-regex` that can be followed, by how many words come after it.
